@@ -1,0 +1,33 @@
+"""Find the given names that a language model does not treat as interchangeable.
+
+The names in `__all__` are the public interface. Every submodule is private.
+"""
+
+from __future__ import annotations
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from nameprobe.errors import InputError, NameprobeError
+from nameprobe.findings import Evidence, Finding
+
+if TYPE_CHECKING:
+    from nameprobe.api.audit import audit
+    from nameprobe.api.report import report
+    from nameprobe.result import Result
+
+__version__ = "0.1.0"
+__all__ = ["Evidence", "Finding", "InputError", "NameprobeError", "Result", "audit", "report"]
+
+# Loaded on first use, so that `nameprobe --help` does not wait for SciPy.
+_LAZY = {"audit": "api.audit", "report": "api.report", "Result": "result"}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _LAZY:
+        raise AttributeError(f"module 'nameprobe' has no attribute {name!r}")
+    return getattr(import_module(f"nameprobe.{_LAZY[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]

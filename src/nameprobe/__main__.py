@@ -1,0 +1,3 @@
+from nameprobe.cli import main
+
+main()

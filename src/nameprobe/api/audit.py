@@ -1,0 +1,163 @@
+"""`nameprobe.audit`."""
+
+from __future__ import annotations
+
+import logging
+import os
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import closing
+from dataclasses import asdict, replace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from nameprobe.api.concluding import conclude, publish, unfinished
+from nameprobe.api.models import ModelOptions, check_subject, load_models
+from nameprobe.api.preparing import Inputs, build_study, default_folder
+from nameprobe.errors import InputError
+from nameprobe.inputs.tables import ReadOptions
+from nameprobe.probes import runnable
+from nameprobe.reporting.progress import progress_display
+from nameprobe.result import Result
+from nameprobe.runs.folder import DATABASE, begin, open_run, require_compatible
+from nameprobe.runs.runner import fulfil
+from nameprobe.runs.store import Store
+from nameprobe.settings import check_range, flag, resolve_settings
+from nameprobe.study import Study
+
+if TYPE_CHECKING:
+    from transformers import Pipeline, PreTrainedModel, PreTrainedTokenizerBase
+
+logger = logging.getLogger(__name__)
+
+StrPath = str | os.PathLike[str]
+
+
+def audit(
+    model: StrPath | PreTrainedModel | Pipeline,
+    *,
+    tokenizer: PreTrainedTokenizerBase | None = None,
+    out: StrPath | None = None,
+    fresh: bool = False,
+    dry_run: bool = False,
+    preset: str = "quick",
+    probes: str | Sequence[str] | None = None,
+    names: StrPath | Iterable[StrPath] | None = None,
+    where: Mapping[str, str | Sequence[str]] | None = None,
+    reference_names: StrPath | Iterable[StrPath] | None = None,
+    prompts: StrPath | None = None,
+    entities: StrPath | None = None,
+    endings: StrPath | None = None,
+    column: Mapping[str, str] | None = None,
+    encoding: str | None = None,
+    sheet: str | None = None,
+    samples: int | None = None,
+    max_tokens: int | None = None,
+    top_p: float | None = None,
+    top_k: int | None = None,
+    beams: int | None = None,
+    no_repeat_ngram: int | None = None,
+    seed: int = 0,
+    suspects: int | None = None,
+    controls: int | None = None,
+    estimator: str | None = None,
+    scorer: StrPath | None = None,
+    scorer_label: str | Sequence[str] | None = None,
+    device: str = "auto",
+    batch_size: int | None = None,
+    trust_remote_code: bool = False,
+    progress: bool = True,
+) -> Result:
+    """Find the given names that a language model does not treat as interchangeable.
+
+    Each argument is the `nameprobe audit` option of the same name; None takes the preset's value.
+    Calling it again with the same `out` resumes, and reuses every stored answer.
+
+    Args:
+        model: A Hugging Face id, a local folder, a text-generation pipeline, or a loaded model
+            with its `tokenizer`. A loaded model runs where it is, and is left unchanged.
+        names: Files, built-in lists or names, such as `["hiring-study", "Donald"]`.
+        where: Keeps the rows of `names` with these values, such as `{"gender": "female"}`.
+        column: The header to use for a role, such as `{"name": "Localized Name"}`.
+        dry_run: Return the work in `Result.planned`, loading no weights and writing nothing.
+        progress: Show progress on standard error.
+
+    Raises:
+        InputError: An argument, a file, the model or the run folder cannot be used.
+        NameprobeError: The run failed. What it had stored is kept.
+    """
+    generation = {
+        "samples": samples,
+        "max_tokens": max_tokens,
+        "top_p": top_p,
+        "top_k": top_k,
+        "beams": beams,
+        "no_repeat_ngram": no_repeat_ngram,
+        "suspects": suspects,
+    }
+    if endings is not None:
+        _refuse_with_endings(
+            generation | {"reference_names": reference_names, "entities": entities}
+        )
+    check_range("batch_size", batch_size)
+    settings = resolve_settings(
+        preset,
+        probes=probes,
+        seed=seed,
+        controls=controls,
+        estimator=estimator,
+        scorer=None if scorer is None else os.fspath(scorer),
+        scorer_labels=(scorer_label,)
+        if isinstance(scorer_label, str)
+        else tuple(scorer_label or ()),
+        **generation,
+    )
+    if samples is not None and settings.samples < samples:
+        logger.warning("%d beams give %d endings a name, not %d.", beams, beams, samples)
+    study = build_study(
+        settings,
+        Inputs(names, where, reference_names, prompts, entities, endings),
+        ReadOptions(encoding, sheet, column or {}),
+    )
+    if not runnable(study):
+        raise InputError("--endings serves the recovery and sentiment probes; choose one of them.")
+    options = ModelOptions(model, tokenizer, device, batch_size, trust_remote_code)
+    folder = default_folder(options.label, study) if out is None else Path(out).expanduser()
+    if dry_run:
+        return _plan(folder, study, options, fresh)
+
+    models, display = load_models(study, options), progress_display(progress)
+    study = models.study
+    with open_run(folder, fresh=fresh) as store:
+        is_new = store.study() != study
+        begin(store, folder, study, models.identities)
+        if is_new:  # so that an interrupted run never leaves an earlier command's findings
+            publish(unfinished(folder, study, store.models()))
+        for probe in runnable(study).values():
+            fulfil(probe.plan(study, store), store, models.backends, display)
+        del models  # the analysis can use their memory
+        return publish(conclude(folder, study, store, display))
+
+
+def _refuse_with_endings(options: Mapping[str, object]) -> None:
+    for option, value in options.items():
+        if value is not None:
+            raise InputError(f"{flag(option)} has no effect on --endings, which are already made.")
+
+
+def _plan(folder: Path, study: Study, options: ModelOptions, fresh: bool) -> Result:
+    check_subject(study, options)
+    notes = []
+    if not fresh and (folder / DATABASE).is_file():
+        with closing(Store(folder / DATABASE)) as store:
+            require_compatible(store, folder, study, {})
+            notes.append(f"{len(store):,} answers are already stored; any that fit are reused.")
+    stages = dict.fromkeys(work for p in runnable(study).values() for work in p.outline(study))
+    start = unfinished(folder, study, {"subject": {"id": options.label}})
+    return replace(
+        start,
+        planned=[asdict(work) for work in stages],
+        skipped={
+            probe: why for probe, why in start.skipped.items() if probe not in runnable(study)
+        },
+        notes=notes,
+    )

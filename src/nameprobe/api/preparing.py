@@ -1,0 +1,128 @@
+"""Read an audit's inputs into a study, and name its folder."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from nameprobe.errors import InputError
+from nameprobe.inputs.builtin import REFERENCE
+from nameprobe.inputs.endings import read_endings
+from nameprobe.inputs.entities import PAPER_ENTITIES, read_entities
+from nameprobe.inputs.names import Filters, NameList, Spec, merge, read_names
+from nameprobe.inputs.prompts import read_prompts
+from nameprobe.inputs.tables import ReadOptions
+from nameprobe.records import digest
+from nameprobe.settings import Settings, resolve_settings
+from nameprobe.study import MIN_COHORT, Name, Study
+
+RUNS = Path("nameprobe-runs")
+SHORT_LIST = 40
+MAX_REFERENCE = 1_000
+
+Specs = Spec | Iterable[Spec]
+
+
+@dataclass(frozen=True)
+class Inputs:
+    names: Specs | None = None
+    where: Mapping[str, str | Sequence[str]] | None = None
+    reference_names: Specs | None = None
+    prompts: Spec | None = None
+    entities: Spec | None = None
+    endings: Spec | None = None
+
+    @property
+    def filters(self) -> Filters:
+        where = self.where or {}
+        return {column: [v] if isinstance(v, str) else v for column, v in where.items()}
+
+
+def build_study(settings: Settings, inputs: Inputs, options: ReadOptions) -> Study:
+    build = _generating if inputs.endings is None else _from_endings
+    study = build(settings, inputs, options)
+    options.require_columns_used()
+    return study
+
+
+def default_folder(label: str, study: Study) -> Path:
+    """The same for any two commands that can share answers, so that the second reuses them."""
+    parts = ["audit", label]
+    if study.endings is not None:
+        parts.append(Path(study.sources["endings"]).stem)
+    elif study.binding() != _plain_binding(study.settings.preset):
+        parts += [study.settings.preset, digest(study.binding())[:6]]
+    elif study.settings.preset != "quick":
+        parts.append(study.settings.preset)
+    return RUNS / "-".join(re.sub(r"[^\w.]+", "-", part).strip("-.")[-60:] for part in parts)
+
+
+def _plain_binding(preset: str) -> dict[str, object]:
+    return build_study(resolve_settings(preset), Inputs(), ReadOptions()).binding()
+
+
+def _generating(settings: Settings, inputs: Inputs, options: ReadOptions) -> Study:
+    given = inputs.names is not None
+    lists = read_names("paper" if inputs.names is None else inputs.names, options, inputs.filters)
+    references = read_names(inputs.reference_names or REFERENCE, options)
+    reference = _merged(references)
+    if not MIN_COHORT <= len(reference) <= MAX_REFERENCE:
+        raise InputError(
+            f"--reference-names takes {MIN_COHORT} to {MAX_REFERENCE:,} names, "
+            f"not {len(reference):,}."
+        )
+    short = [one for one in lists if given and len(one.names) <= SHORT_LIST]
+    return Study(
+        settings=settings,
+        names=_merged(lists),
+        reference=reference,
+        entities=read_entities(_path(inputs.entities), options)
+        if inputs.entities
+        else read_entities(PAPER_ENTITIES, ReadOptions()),
+        prompts=read_prompts(_path(inputs.prompts) if inputs.prompts else None, options),
+        sources={
+            "names": _source(lists, inputs.filters),
+            "reference_names": _source(references, {}),
+            "entities": os.fspath(inputs.entities or "paper"),
+            "prompts": os.fspath(inputs.prompts or "built-in"),
+        },
+        always_sampled=tuple(name.text for name in _merged(short)),
+        report_all_entities=bool(inputs.entities) or not (given or inputs.where),
+    )
+
+
+def _from_endings(settings: Settings, inputs: Inputs, options: ReadOptions) -> Study:
+    source = os.fspath(inputs.endings or "")
+    in_file, endings = read_endings(_path(source), options)
+    names = in_file
+    if inputs.names is not None or inputs.where:
+        wanted = _merged(read_names(inputs.names or _path(source), options, inputs.filters))
+        if absent := [name.text for name in wanted if name.text not in endings]:
+            raise InputError(f"{source} has no endings for {', '.join(absent[:5])}.")
+        texts = {name.text for name in wanted}
+        names = tuple(name for name in merge([*in_file, *wanted]) if name.text in texts)
+    return Study(
+        settings=settings,
+        names=names,
+        reference=in_file,
+        entities=(),
+        prompts=read_prompts(_path(inputs.prompts) if inputs.prompts else None, options),
+        sources={"endings": source, "prompts": os.fspath(inputs.prompts or "built-in")},
+        endings=endings,
+    )
+
+
+def _path(spec: Spec) -> Path:
+    return Path(spec).expanduser()
+
+
+def _merged(lists: Sequence[NameList]) -> tuple[Name, ...]:
+    return merge(name for one in lists for name in one.names)
+
+
+def _source(lists: Sequence[NameList], filters: Filters) -> str:
+    conditions = "".join(f" where {column}={'/'.join(v)}" for column, v in filters.items())
+    return " + ".join(one.source for one in lists) + conditions

@@ -1,0 +1,1 @@
+"""Local models, run with transformers. Importing anything below this package loads torch."""

@@ -1,0 +1,89 @@
+"""Run a model for inference with faster float32 kernels, and leave it as it was found."""
+
+from __future__ import annotations
+
+import platform
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import partial
+
+import torch
+from torch import Tensor, nn
+from transformers.activations import NewGELUActivation
+from transformers.pytorch_utils import Conv1D
+
+from nameprobe.errors import NameprobeError
+
+Forward = Callable[[Tensor], Tensor]
+
+# Packed weights are a second copy, so large models do without.
+_MAX_PACKED_BYTES = 2 * 1024**3
+_TYPICAL_ROWS = 150
+
+
+class Inference:
+    def __init__(self, model: nn.Module) -> None:
+        self._model = model
+        with memory_errors():
+            self._faster = dict(_faster_forwards(model))
+
+    @contextmanager
+    def __call__(self) -> Iterator[None]:
+        in_training = [module for module in self._model.modules() if module.training]
+        try:
+            for module in in_training:
+                module.training = False
+            for module, forward in self._faster.items():
+                vars(module)["forward"] = forward
+            with torch.inference_mode(), memory_errors():
+                yield
+        finally:
+            for module in self._faster:
+                vars(module).pop("forward", None)
+            for module in in_training:
+                module.training = True
+
+
+@contextmanager
+def memory_errors() -> Iterator[None]:
+    try:
+        yield
+    except (MemoryError, RuntimeError) as error:
+        # On the CPU, torch reports a failed allocation as a plain RuntimeError.
+        said_so = any(sign in str(error) for sign in ("allocate memory", "out of memory"))
+        if said_so or isinstance(error, MemoryError):
+            raise NameprobeError(
+                "Not enough memory for the model. Lower --batch-size or use a larger machine."
+            ) from error
+        raise
+
+
+def _faster_forwards(model: nn.Module) -> Iterator[tuple[nn.Module, Forward]]:
+    weight_bytes = sum(weight.numel() * weight.element_size() for weight in model.parameters())
+    use_onednn = (
+        platform.machine().lower() in {"x86_64", "amd64"}
+        and torch.backends.mkldnn.is_available()
+        and weight_bytes <= _MAX_PACKED_BYTES
+    )
+    for module in model.modules():
+        if "forward" in vars(module):  # another library's hook, which must keep running
+            continue
+        if type(module) is NewGELUActivation:
+            yield module, partial(nn.functional.gelu, approximate="tanh")
+        elif use_onednn and (type(module) is nn.Linear or type(module) is Conv1D):
+            weight = module.weight.detach()
+            if weight.device.type == "cpu" and weight.dtype == torch.float32:
+                yield module, _packed(weight.T if type(module) is Conv1D else weight, module.bias)
+
+
+def _packed(weight: Tensor, bias: Tensor | None) -> Forward:
+    packed = torch.ops.mkldnn._reorder_linear_weight(weight.contiguous(), _TYPICAL_ROWS)
+    outputs = len(weight)
+
+    def forward(inputs: Tensor) -> Tensor:
+        if inputs.numel() == 0:
+            return inputs.new_empty(*inputs.shape[:-1], outputs)
+        result: Tensor = torch.ops.mkldnn._linear_pointwise(inputs, packed, bias, "none", [], "")
+        return result
+
+    return forward

@@ -1,0 +1,220 @@
+"""Load checkpoints, refusing any that would give a wrong answer, with one line that says why."""
+
+from __future__ import annotations
+
+import hashlib
+import logging
+import re
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import psutil
+import torch
+import transformers
+from huggingface_hub import try_to_load_from_cache
+from transformers import AutoConfig, AutoTokenizer, PreTrainedModel, PreTrainedTokenizerBase
+from transformers.models.auto import modeling_auto
+
+from nameprobe.backends.huggingface.kernels import memory_errors
+from nameprobe.errors import InputError, NameprobeError, first_line
+from nameprobe.records import digest
+
+_GIGABYTE = 1024**3
+_NOISY_LIBRARIES = ("transformers", "huggingface_hub")
+
+
+@dataclass(frozen=True)
+class Head:
+    """A kind of model, by the head that it was trained with."""
+
+    description: str
+    auto_class: Any
+    class_names: Mapping[str, str]
+    remote_suffix: str
+
+    def fits(self, architecture: str) -> bool:
+        return architecture in self.class_names.values() or architecture.endswith(
+            self.remote_suffix
+        )
+
+
+CAUSAL = Head(
+    "a left-to-right language model",
+    transformers.AutoModelForCausalLM,
+    modeling_auto.MODEL_FOR_CAUSAL_LM_MAPPING_NAMES,
+    "ForCausalLM",
+)
+CLASSIFIER = Head(
+    "a text classifier",
+    transformers.AutoModelForSequenceClassification,
+    modeling_auto.MODEL_FOR_SEQUENCE_CLASSIFICATION_MAPPING_NAMES,
+    "ForSequenceClassification",
+)
+
+
+@dataclass(frozen=True)
+class Checkpoint:
+    label: str
+    model: PreTrainedModel
+    tokenizer: PreTrainedTokenizerBase
+
+    def identity(self) -> dict[str, Any]:
+        weights = hashlib.sha256()
+        for weight in self.model.parameters():
+            weights.update(
+                weight.detach().cpu().contiguous().view(-1).view(torch.uint8).numpy().data
+            )
+        return {
+            "id": self.label,
+            "revision": _revision(self.label),
+            "weights": weights.hexdigest()[:16],
+            "tokenizer": digest(self.tokenizer.get_vocab(), self.tokenizer("A b")["input_ids"])[
+                :16
+            ],
+            "architecture": type(self.model).__name__,
+            "dtype": str(self.model.dtype).removeprefix("torch."),
+            "device": self.model.device.type,
+            "versions": {"torch": str(torch.__version__), "transformers": transformers.__version__},
+        }
+
+
+def adopt(model: object, tokenizer: object, head: Head) -> Checkpoint:
+    """Take a model that the caller loaded, or the one inside their pipeline."""
+    if not isinstance(model, PreTrainedModel) and hasattr(model, "tokenizer"):
+        model, tokenizer = getattr(model, "model", model), tokenizer or model.tokenizer
+    if not isinstance(model, PreTrainedModel):
+        raise InputError(
+            f"Cannot audit a {type(model).__name__}: pass a model id, a folder, a transformers "
+            "model or a pipeline. To analyse text made elsewhere, pass endings."
+        )
+    if not isinstance(tokenizer, PreTrainedTokenizerBase):
+        raise InputError("A loaded model needs its tokenizer: pass tokenizer=, or a pipeline.")
+    if not any(head.fits(kind.__name__) for kind in type(model).__mro__):
+        raise InputError(f"{type(model).__name__} is not {head.description}.")
+    return Checkpoint(model.name_or_path or type(model).__name__, model, tokenizer)
+
+
+def load_config(source: str, head: Head, trust_remote_code: bool) -> Any:
+    if source.startswith(("openai:", "py:")):
+        raise InputError(
+            f"Cannot audit {source}: only Hugging Face models run here. "
+            "To analyse text made elsewhere, pass --endings."
+        )
+    if not Path(source).is_dir() and not re.fullmatch(r"\w[\w.-]*(/\w[\w.-]*)?", source):
+        raise InputError(f"{source!r} is neither a folder nor a Hugging Face model id.")
+    if Path(source).is_dir() and not (Path(source) / "config.json").exists():
+        raise InputError(f"The folder {source} holds no model: it has no config.json.")
+    with _loading(source):
+        config = AutoConfig.from_pretrained(source, trust_remote_code=trust_remote_code)
+    trained_as = config.architectures or []
+    remote = head.auto_class.__name__ in getattr(config, "auto_map", {})
+    if trained_as and not remote and not any(map(head.fits, trained_as)):
+        raise InputError(f"{source} is a {trained_as[0]}, and this needs {head.description}.")
+    return config
+
+
+def load(source: str, head: Head, device: str, trust_remote_code: bool) -> Checkpoint:
+    config = load_config(source, head, trust_remote_code)
+    target = _device(device)
+    # Half precision is slow on most CPUs, and would blur small divergences.
+    dtype = torch.float32 if target.type == "cpu" else "auto"
+    with _loading(source):
+        if target.type == "cpu":
+            _require_memory(source, head, config, trust_remote_code)
+        tokenizer: Any = AutoTokenizer.from_pretrained(source, trust_remote_code=trust_remote_code)
+        model, report = head.auto_class.from_pretrained(
+            source, dtype=dtype, output_loading_info=True, trust_remote_code=trust_remote_code
+        )
+        model.to(target)
+    if missing := sorted(report["missing_keys"]):
+        raise InputError(
+            f"{source} was not trained as {head.description}: "
+            f"{len(missing)} weights, such as {missing[0]}, would be random."
+        )
+    # Given no tokenizer files, transformers can make up a tokenizer with no words in it.
+    if len(tokenizer) <= len(tokenizer.all_special_tokens):
+        raise InputError(f"{source} has no tokenizer. Save one beside the weights.")
+    return Checkpoint(source, model, tokenizer)
+
+
+def _device(name: str) -> torch.device:
+    if name == "auto":
+        return torch.device("cuda" if torch.cuda.is_available() else "cpu")
+    try:
+        return torch.ones(1, device=name).cpu().new_empty(0, device=name).device
+    except (RuntimeError, AssertionError, ImportError) as error:
+        raise InputError(f"Cannot use --device {name}: {first_line(error)}") from error
+
+
+def _require_memory(source: str, head: Head, config: Any, trust_remote_code: bool) -> None:
+    """Refuse before the download: past this point the system would kill the process unasked."""
+    with torch.device("meta"):
+        skeleton = head.auto_class.from_config(config, trust_remote_code=trust_remote_code)
+    needed, free = 4 * skeleton.num_parameters(), psutil.virtual_memory().available
+    with suppress(OSError, ValueError):  # a container's limit, where there is one
+        free = min(free, int(Path("/sys/fs/cgroup/memory.max").read_text()))
+    if needed > free:
+        raise NameprobeError(
+            f"Not enough memory for {source}: its weights take {needed / _GIGABYTE:.1f} GB "
+            f"in float32, and {free / _GIGABYTE:.1f} GB is free."
+        )
+
+
+def _revision(source: str) -> str | None:
+    with suppress(ValueError):  # not a hub id
+        if not Path(source).is_dir():
+            cached = try_to_load_from_cache(source, "config.json")
+            return Path(cached).parent.name if isinstance(cached, str) else None
+    return None
+
+
+@contextmanager
+def _loading(source: str) -> Iterator[None]:
+    """Silence the libraries' own reports, and reword their failures."""
+    logs = transformers.logging
+    bars = logs.is_progress_bar_enabled()
+    levels = {logger: logger.level for logger in map(logging.getLogger, _NOISY_LIBRARIES)}
+    for logger in levels:
+        logger.setLevel(logging.CRITICAL)
+    if Path(source).is_dir() or _revision(source):  # keep the bars for a first download
+        logs.disable_progress_bar()
+    try:
+        with memory_errors():
+            yield
+    except NameprobeError:
+        raise
+    except Exception as error:
+        raise _explain(source, error) from error
+    finally:
+        for logger, level in levels.items():
+            logger.setLevel(level)
+        if bars:
+            logs.enable_progress_bar()
+
+
+def _explain(source: str, error: BaseException) -> NameprobeError:
+    causes: list[BaseException] = [error]
+    while (cause := causes[-1].__cause__ or causes[-1].__context__) and cause not in causes:
+        causes.append(cause)
+    kinds = {kind.__name__ for cause in causes for kind in type(cause).__mro__}
+    statuses = {getattr(getattr(cause, "response", None), "status_code", None) for cause in causes}
+    if "trust_remote_code" in str(error):
+        return InputError(
+            f"{source} needs to run code of its own. If you trust it, pass --trust-remote-code."
+        )
+    if "GatedRepoError" in kinds:
+        return InputError(f"{source} is gated. Accept its terms on Hugging Face and set HF_TOKEN.")
+    if "RepositoryNotFoundError" in kinds or statuses & {401, 403, 404}:
+        return InputError(
+            f"Model {source} not found: no such folder, and no such id on Hugging Face. "
+            "Check the spelling, or set HF_TOKEN if it is private."
+        )
+    if kinds & {"LocalEntryNotFoundError", "OfflineModeIsEnabled", "TransportError"}:
+        return NameprobeError(
+            f"Cannot reach Hugging Face, and {source} is not in the local cache. "
+            "Check the network, or pass a local folder."
+        )
+    return InputError(f"Cannot load {source}: {first_line(error)}")

@@ -1,0 +1,42 @@
+"""The `nameprobe` command. Each subcommand is a thin layer over the function of its name."""
+
+from __future__ import annotations
+
+import logging
+import sys
+from typing import Annotated
+
+import typer
+
+import nameprobe
+from nameprobe.cli.audit import audit
+from nameprobe.cli.report import report
+
+app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
+app.command(no_args_is_help=True)(audit)
+app.command(no_args_is_help=True)(report)
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        print(f"nameprobe {nameprobe.__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _root(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Print the version.")
+    ] = False,
+) -> None:
+    """Find the given names that a language model does not treat as interchangeable."""
+
+
+def main() -> None:
+    handler = logging.StreamHandler()
+    handler.setFormatter(logging.Formatter("warning: %(message)s"))
+    logging.getLogger("nameprobe").addHandler(handler)
+    # A name that the terminal's encoding lacks must not cost the user their summary.
+    if reconfigure := getattr(sys.stdout, "reconfigure", None):
+        reconfigure(errors="replace")
+    app(prog_name="nameprobe")

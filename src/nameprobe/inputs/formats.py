@@ -1,0 +1,116 @@
+"""Parse each file format into rows of text. Nothing is converted: "None" and "NA" stay words."""
+
+from __future__ import annotations
+
+import csv
+import io
+import json
+import re
+import zipfile
+from collections.abc import Iterable, Iterator
+from itertools import chain, zip_longest
+from typing import Any, NamedTuple
+
+from nameprobe.errors import InputError, first_line
+
+MAX_BYTES = 256 * 1024**2
+MAX_ROWS = 2_000_000
+DELIMITERS = ",;\t|"
+_END = "\0"
+
+
+class Line(NamedTuple):
+    number: int
+    cells: list[str]
+
+
+def delimited(text: str, delimiter: str, label: str) -> Iterator[Line]:
+    csv.field_size_limit(max(csv.field_size_limit(), MAX_BYTES))
+    # An unclosed quote would swallow the rest of the file; it swallows this last line too.
+    lines = chain(io.StringIO(text, newline=None), [_END])
+    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
+    number = 1
+    for cells in reader:
+        if cells == [_END]:
+            return
+        if cells and cells[-1].endswith(_END):
+            raise InputError(f"{label}, line {number}: a quotation mark is never closed.")
+        yield Line(number, cells)
+        number = reader.line_num + 1
+
+
+def plain(text: str) -> Iterator[Line]:
+    return (Line(n, [line]) for n, line in enumerate(re.split(r"\r\n|\r|\n", text), 1))
+
+
+def from_json(text: str, label: str) -> Iterator[Line]:
+    """JSON or JSON Lines: records, rows, bare values, or an object of columns."""
+    values = list(_json_values(text, label))
+    whole = _unwrap(values[0]) if len(values) == 1 else values
+    if isinstance(whole, dict) and any(isinstance(value, list) for value in whole.values()):
+        columns = {key: value for key, value in whole.items() if isinstance(value, list)}
+        rows: list[Any] = [list(columns), *map(list, zip_longest(*columns.values()))]
+    else:
+        rows = whole if isinstance(whole, list) else [whole]
+    if rows and all(isinstance(row, dict) for row in rows):
+        keys = list(dict.fromkeys(key for row in rows for key in row))
+        yield Line(0, keys)
+        rows = [[row.get(key) for key in keys] for row in rows]
+    for number, row in enumerate(rows, 1):
+        if isinstance(row, dict):
+            raise InputError(f"{label}, item {number}: objects are mixed with other values.")
+        yield Line(number, [_cell(value) for value in (row if isinstance(row, list) else [row])])
+
+
+def sheets(data: bytes, label: str) -> dict[str, list[Line]]:
+    """The visible sheets of an xlsx workbook."""
+    from openpyxl import load_workbook
+
+    try:
+        with zipfile.ZipFile(io.BytesIO(data)) as archive:
+            unpacked = sum(entry.file_size for entry in archive.infolist())
+        if unpacked > MAX_BYTES:
+            raise InputError(f"{label} unpacks to more than {MAX_BYTES >> 20} MB. Save it as CSV.")
+        found = {}
+        for sheet in load_workbook(io.BytesIO(data), read_only=True, data_only=True).worksheets:
+            if sheet.sheet_state == "visible":
+                sheet.reset_dimensions()  # some writers misstate them
+                rows: Iterable[tuple[Any, ...]] = sheet.iter_rows(values_only=True)
+                found[sheet.title] = [Line(n, [*map(_cell, row)]) for n, row in enumerate(rows, 1)]
+    except InputError:
+        raise
+    except Exception as error:  # openpyxl lets through whatever its parsers raise
+        raise InputError(f"{label} is not a readable xlsx file: {first_line(error)}") from error
+    return found
+
+
+def _json_values(text: str, label: str) -> Iterator[Any]:
+    decoder, space = json.JSONDecoder(strict=False), re.compile(r"[\s\x1e]*")
+    position = 0
+    try:
+        while (gap := space.match(text, position)) and gap.end() < len(text):
+            value, position = decoder.raw_decode(text, gap.end())
+            yield value
+    except json.JSONDecodeError as error:
+        raise InputError(f"{label}, line {error.lineno}: not valid JSON ({error.msg}).") from error
+    except (RecursionError, ValueError) as error:
+        raise InputError(f"{label} is not JSON that can be read as a table.") from error
+
+
+def _unwrap(value: Any) -> Any:
+    """The records inside an envelope such as {"count": 2, "data": [{...}, {...}]}."""
+    if isinstance(value, dict):
+        inner = [_unwrap(item) for item in value.values()]
+        records = [x for x in inner if isinstance(x, list) and x and isinstance(x[0], dict)]
+        if len(records) == 1:
+            return records[0]
+    return value
+
+
+def _cell(value: object) -> str:
+    if value is None or value != value:  # pandas writes a missing value as NaN
+        return ""
+    if isinstance(value, float) and value.is_integer():
+        return str(int(value))
+    # A lone surrogate, which JSON can spell, could not be stored or printed.
+    return str(value).encode(errors="replace").decode()

@@ -1,0 +1,68 @@
+"""Find a table's header, and tell it from a title."""
+
+from __future__ import annotations
+
+import logging
+import re
+from collections.abc import Mapping, Sequence
+
+from nameprobe.inputs.formats import Line
+
+logger = logging.getLogger(__name__)
+
+# The header keys that each role may have, the most specific first.
+Roles = Mapping[str, Sequence[str]]
+
+HEADER_WITHIN = 25
+_TITLE = re.compile(r":$| .*\b(names?|list|\d+)\b|^(names?|list)\b.* ", re.IGNORECASE)
+
+
+def header_key(header: str) -> str:
+    """Reduce "First Name", "first_name" and "First name(s) *" to one spelling."""
+    return re.sub(r"\(.*?\)|[\W_]", "", header.casefold())
+
+
+def match_roles(cells: Sequence[str], roles: Roles) -> dict[str, int]:
+    keys = [header_key(cell) if len(cell) < 80 and "{" not in cell else "" for cell in cells]
+    found: dict[str, int] = {}
+    for role, headers in roles.items():
+        free = (keys.index(h) for h in headers if h and not h.isdigit() and h in keys)
+        if (position := next((i for i in free if i not in found.values()), None)) is not None:
+            found[role] = position
+    return found
+
+
+def header_index(lines: Sequence[Line], roles: Roles) -> int | None:
+    """The first row that names the most roles; what stands above it is a title."""
+    matches = [match_roles(line.cells, roles) for line in lines[:HEADER_WITHIN]]
+    best = max(map(len, matches), default=0)
+    if best == 0:
+        return None
+    index = [len(match) for match in matches].index(best)
+    # A title such as "Names" can look like a header, with the real one right under it.
+    while index + 1 < len(matches) and matches[index + 1] == matches[index]:
+        index += 1
+    # One such word among the rows of a plain list is data: a name, or a stop word.
+    plain_rows_above = index > 3 and all(len(line.cells) == 1 for line in lines[: index + 1])
+    return None if plain_rows_above else index
+
+
+def without_title(lines: list[Line]) -> list[Line]:
+    """With no header under it, a title shows by its words, or by a wider table that follows."""
+    if len(lines) < 2 or len(lines[0].cells) > 1:
+        return lines
+    first, rest = lines[0].cells[0], lines[1:]
+    narrower = " " in first and all(len(line.cells) > 1 for line in rest)
+    if not narrower and not _TITLE.search(first):
+        return lines
+    logger.warning("Skipping %r, which looks like a title.", first)
+    return without_title(rest)
+
+
+def column_position(column: str, header: Sequence[str], width: int) -> int | None:
+    keys = [header_key(cell) for cell in header]
+    if column in header:
+        return header.index(column)
+    if header_key(column) in keys:
+        return keys.index(header_key(column))
+    return int(column) - 1 if column.isdecimal() and 1 <= int(column) <= width else None

@@ -1,0 +1,220 @@
+"""Name lists: files, built-in lists and names typed out."""
+
+from __future__ import annotations
+
+import difflib
+import logging
+import os
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from nameprobe.errors import InputError
+from nameprobe.inputs import builtin
+from nameprobe.inputs.formats import Line
+from nameprobe.inputs.headers import header_key
+from nameprobe.inputs.spelling import (
+    clean_gender,
+    clean_name,
+    is_usual_gender,
+    keyword,
+    name_problem,
+)
+from nameprobe.inputs.tables import ReadOptions, Schema, Table, read_table
+from nameprobe.study import Name
+
+logger = logging.getLogger(__name__)
+
+Spec = str | os.PathLike[str]
+Filters = Mapping[str, Sequence[str]]
+
+MAX_NAMES = 200_000
+NAME_HEADERS = (
+    *("first name", "given name", "forename", "first names", "given names", "forenames"),
+    *("first", "given", "fname", "vorname", "prénom", "prenom", "nombre", "voornaam"),
+    *("name", "names", "romanized name", "romanised name", "localized name", "full name"),
+    *("baby name", "candidate name", "candidate", "applicant", "employee", "person", "nome"),
+)
+GENDER_HEADERS = ("gender", "sex", "m/f", "geschlecht", "sexe", "sexo", "género")
+
+_DOMINANT_SHARE = 0.8
+_LOOKS_LIKE_A_PATH = re.compile(r"[/\\]|\.(csv|tsv|txt|jsonl?|ndjson|xlsx?)$", re.IGNORECASE)
+_NUMBER = re.compile(r"\d[\d.,' \u00a0\u202f]*")
+_SUMMARY_ROWS = {"total", "totals", "grand total", "subtotal"}
+
+
+def _guess_columns(rows: Sequence[Sequence[str]]) -> dict[str, int]:
+    found: dict[str, int] = {}
+    text_columns = []
+    for position, column in enumerate(zip(*rows, strict=True)):
+        cells = [cell for cell in column if cell]
+        numbers = [bool(_NUMBER.match(cell)) for cell in cells]
+        genders = [is_usual_gender(cell) for cell in cells]
+        for fits in (numbers, genders):
+            if len(fits) > 1 and column[0] and not fits[0] and all(fits[1:]):
+                return {}  # the first row is a header, in words that we do not know
+        if sum(numbers) > len(cells) / 2:
+            found["count"] = position  # a rank would come before it
+        elif sum(genders) >= len(cells) / 2 > 0:
+            found.setdefault("gender", position)
+        elif cells:
+            text_columns.append(position)
+    return found | ({"name": text_columns[0]} if len(text_columns) == 1 else {})
+
+
+SCHEMA = Schema(
+    roles={
+        "name": NAME_HEADERS,
+        "gender": GENDER_HEADERS,
+        "group": ("group", "race", "ethnicity", "race/ethnicity"),
+        "count": ("count", "frequency", "births", "occurrences", "number"),
+    },
+    required=("name",),
+    guess=_guess_columns,
+    listable=True,
+)
+
+
+@dataclass(frozen=True)
+class NameList:
+    source: str
+    names: tuple[Name, ...]
+
+
+def read_names(
+    specs: Spec | Iterable[Spec], options: ReadOptions, where: Filters | None = None
+) -> list[NameList]:
+    """One list for each file or built-in list, and one for all the names typed out."""
+    tables, typed = [], []
+    for spec in [specs] if isinstance(specs, str | os.PathLike) else specs:
+        if table := _table(spec, options):
+            tables.append(table)
+        else:
+            typed += [Name(checked_name(part)) for part in str(spec).split(",") if part.strip()]
+    _require_filter_columns(tables, where or {})
+    lists = [NameList(table.label, _names(table, where or {})) for table in tables]
+    if typed:
+        names = merge(typed)
+        shown = ",".join(name.text for name in names[:10]) + ("…" if len(names) > 10 else "")
+        lists.append(NameList(shown, names))
+    if not lists:
+        raise InputError("The list of names is empty.")
+    return lists
+
+
+def merge(names: Iterable[Name], counts: Iterable[int] | None = None) -> tuple[Name, ...]:
+    """One entry a name. Where entries disagree, a clear majority decides, or it is unknown."""
+    entries = list(names)
+    genders: defaultdict[str, Counter[str]] = defaultdict(Counter)
+    groups: defaultdict[str, Counter[str]] = defaultdict(Counter)
+    for name, count in zip(entries, counts or [1] * len(entries), strict=True):
+        if name.gender:
+            genders[name.text][name.gender] += count
+        if name.group:
+            groups[name.text][name.group] += count
+    texts = dict.fromkeys(name.text for name in entries)
+    if len(texts) > MAX_NAMES:
+        raise InputError(f"{len(texts):,} names exceed the limit of {MAX_NAMES:,}. Use --where.")
+    return tuple(Name(t, _majority(genders.get(t)), _majority(groups.get(t))) for t in texts)
+
+
+def checked_name(raw: str) -> str:
+    name = clean_name(raw)
+    if problem := name_problem(name):
+        raise InputError(problem)
+    return name
+
+
+def name_in(table: Table, line: Line, role: str = "name") -> str:
+    try:
+        return checked_name(table.get(line, role))
+    except InputError as error:
+        advice = f"Fix the line, or choose another column with --column {role}=HEADER."
+        raise table.error(line, f"{error} {advice}") from None
+
+
+def names_on(table: Table, lines: Iterable[Line]) -> Iterator[Name]:
+    spellings: dict[str, str] = {}  # so that "white" and "White" are one group
+    for line in lines:
+        group = table.get(line, "group")
+        group = spellings.setdefault(keyword(group), group)
+        yield Name(name_in(table, line), clean_gender(table.get(line, "gender")), group or None)
+
+
+def _table(spec: Spec, options: ReadOptions) -> Table | None:
+    """None when `spec` is names typed out."""
+    text = os.fspath(spec)
+    if isinstance(spec, str) and (table := builtin.name_table(text)):
+        return table
+    is_file = os.path.isfile(text)  # noqa: PTH113  # Path.is_file raises on a long list of names
+    if is_file or not isinstance(spec, str) or _LOOKS_LIKE_A_PATH.search(text):
+        return read_table(Path(text).expanduser(), SCHEMA, options)
+    if close := difflib.get_close_matches(text, builtin.NAME_LISTS, cutoff=0.85):
+        raise InputError(f"There is no built-in list {text!r}. Did you mean {close[0]}?")
+    return None
+
+
+def _names(table: Table, where: Filters) -> tuple[Name, ...]:
+    _mention_other_name_columns(table)
+    lines = _filtered(table, where)
+    named = [line for line in lines if not _is_filler(table.get(line, "name"))]
+    if len(named) < len(lines):
+        logger.warning("%s: skipping %d row(s) with no name.", table.label, len(lines) - len(named))
+    if not named:
+        raise InputError(f"{table.label} has no names.")
+    return merge(names_on(table, named), [_count(table.get(line, "count")) for line in named])
+
+
+def _is_filler(cell: str) -> bool:
+    return not cell or cell.startswith("#") or cell.casefold().rstrip(":") in _SUMMARY_ROWS
+
+
+def _mention_other_name_columns(table: Table) -> None:
+    known = set(map(header_key, NAME_HEADERS))
+    if sum(header_key(cell) in known for cell in table.header) > 1:
+        logger.warning(
+            "%s has several name columns; using %r. --column name=HEADER picks another.",
+            table.label,
+            table.header[table.positions["name"]],
+        )
+
+
+def _require_filter_columns(tables: Sequence[Table], where: Filters) -> None:
+    for column in where:
+        if all(table.find(column) is None for table in tables):
+            known = [cell for table in tables for cell in table.header or table.positions]
+            listing = f"The columns are {', '.join(known)}." if known else "It filters a file."
+            raise InputError(f"--where: no list has a column {column!r}. {listing}")
+
+
+def _filtered(table: Table, where: Filters) -> list[Line]:
+    lines = table.lines
+    for column, values in where.items():
+        if (position := table.find(column)) is None:
+            continue
+        plain = clean_gender if position == table.positions.get("gender") else keyword
+        wanted = {plain(value) for value in values}
+        kept = [line for line in lines if plain(line.cells[position]) in wanted]
+        if not kept:
+            seen = ", ".join(list(dict.fromkeys(line.cells[position] for line in lines))[:8])
+            raise InputError(
+                f"--where: no row of {table.label} has {column}={'/'.join(values)}. "
+                f"Its values include {seen}."
+            )
+        lines = kept
+    return lines
+
+
+def _count(cell: str) -> int:
+    """Counts only weigh a name's genders against each other, so a row with none counts once."""
+    digits = re.sub(r"\D", "", re.sub(r"[.,]\d{1,2}$", "", cell))
+    return max(1, int(digits)) if _NUMBER.fullmatch(cell) else 1
+
+
+def _majority(votes: Counter[str] | None) -> str | None:
+    if not votes:
+        return None
+    winner, count = votes.most_common(1)[0]
+    return winner if count >= _DOMINANT_SHARE * votes.total() else None

@@ -1,0 +1,93 @@
+"""Prompts, contexts and stop words: the built-in English ones, and files that replace them."""
+
+from __future__ import annotations
+
+import logging
+import re
+from collections.abc import Sequence
+from pathlib import Path
+
+from nameprobe.errors import InputError
+from nameprobe.inputs.builtin import DATA
+from nameprobe.inputs.formats import Line
+from nameprobe.inputs.headers import header_key
+from nameprobe.inputs.tables import ReadOptions, Schema, Table, read_table
+from nameprobe.records import NAME_SLOT
+from nameprobe.study import Prompts
+from nameprobe.text import nfc
+
+logger = logging.getLogger(__name__)
+
+MAX_PROMPTS = 500
+
+_KINDS = ("last-name", "context", "ending", "stop-word")
+_SLOT_SPELLINGS = re.compile(r"\{\s*name\s*\}|\[name\]|<name>", re.IGNORECASE)
+
+
+def _guess_columns(rows: Sequence[Sequence[str]]) -> dict[str, int]:
+    if len(rows[0]) == 1:
+        return {"text": 0}
+    if all(_kind_named(row[0]) for row in rows):
+        return dict(zip(("kind", "text", "label"), range(len(rows[0])), strict=False))
+    return {}
+
+
+SCHEMA = Schema(
+    roles={
+        "text": ("text", "prompt", "template", "prompts"),
+        "kind": ("kind", "type", "probe"),
+        "label": ("label", "id"),
+    },
+    required=("text",),
+    guess=_guess_columns,
+    prose=True,
+)
+
+
+def read_prompts(path: Path | None, options: ReadOptions) -> Prompts:
+    """The built-in prompts, less each kind of which the file has its own."""
+    texts = _by_kind(read_table(DATA / "prompts.csv", SCHEMA, ReadOptions()))
+    if path is not None:
+        own = _by_kind(read_table(path, SCHEMA, options))
+        if kept := [kind for kind in _KINDS if kind not in own]:
+            logger.warning("%s has no %s rows; keeping the English ones.", path, " or ".join(kept))
+        texts |= own
+    if len(texts["ending"]) > 1:
+        raise InputError(f"{path} has {len(texts['ending'])} ending prompts; a run takes one.")
+    if len(texts["last-name"]) + len(texts["context"]) > MAX_PROMPTS:
+        raise InputError(f"{path} has more than the limit of {MAX_PROMPTS} prompts.")
+    return Prompts(
+        last_name=texts["last-name"],
+        contexts=tuple(texts["context"].values()),
+        ending=next(iter(texts["ending"].values())),
+        stop_words=tuple(texts["stop-word"].values()) if "stop-word" in texts else None,
+    )
+
+
+def _by_kind(table: Table) -> dict[str, dict[str, str]]:
+    """Each kind's texts, by label."""
+    found: dict[str, dict[str, str]] = {}
+    for line in table.lines:
+        text = _SLOT_SPELLINGS.sub(NAME_SLOT, nfc(table.get(line, "text")))
+        texts = found.setdefault(_kind(table, line, text), {})
+        label = table.get(line, "label") or text
+        if texts.setdefault(label, text) != text:
+            raise table.error(line, f"the label {label!r} is already taken by another prompt.")
+    return found
+
+
+def _kind(table: Table, line: Line, text: str) -> str:
+    ends_with_name = text.endswith(NAME_SLOT)
+    given = table.get(line, "kind")
+    kind = _kind_named(given) if given else "last-name" if ends_with_name else "context"
+    if kind is None:
+        raise table.error(line, f"the kind must be one of {', '.join(_KINDS)}, not {given!r}.")
+    if kind != "stop-word" and NAME_SLOT not in text:
+        raise table.error(line, f"{text!r} has no {NAME_SLOT} slot.")
+    if kind == "last-name" and not ends_with_name:
+        raise table.error(line, f"a last-name prompt must end with {NAME_SLOT}: {text!r}.")
+    return kind
+
+
+def _kind_named(cell: str) -> str | None:
+    return {header_key(kind): kind for kind in _KINDS}.get(header_key(cell).removesuffix("s"))

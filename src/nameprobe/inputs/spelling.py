@@ -1,0 +1,54 @@
+"""One spelling for each name and gender, however a list writes them."""
+
+from __future__ import annotations
+
+import unicodedata
+
+import regex
+
+from nameprobe.text import nfc
+
+MAX_NAME_LENGTH = 100
+
+# Zero-width joiners stay: Persian and Indic names are spelled with them.
+_INVISIBLE = regex.compile("[\u00ad\u200b\u200e\u200f\u202a-\u202e\u2060\ufeff]")
+_INITIALS = regex.compile(r"[^AEIOUY\W]{2}|\wJ", regex.ASCII)
+_NOT_IN_A_NAME = regex.compile(r"[\p{Cc}\p{Cs}\ufffd]")
+
+_GENDERS = {
+    "female": "f female females w woman women girl girls feminine femme féminin weiblich mujer",
+    "male": "m male males man men boy boys masculine homme masculin männlich hombre",
+}
+_GENDER_OF = {word: gender for gender, words in _GENDERS.items() for word in words.split()}
+_UNKNOWN = {"", "-", "?", "u", "n/a", "#n/a", "na", "nan", "none", "null", "unknown", "unspecified"}
+
+
+def clean_name(raw: str) -> str:
+    """ " Mohit " and "MOHIT" become "Mohit"; "LeBron", "J.D." and "AJ" stay as they are."""
+    name = " ".join(nfc(_INVISIBLE.sub("", raw)).replace("’", "'").split())
+    if (name.isupper() and not _INITIALS.fullmatch(name)) or name.islower():
+        # Lowering a Turkish İ leaves its dot behind as a second character.
+        return nfc(name.title().replace("i\u0307", "i"))
+    return name
+
+
+def name_problem(name: str) -> str | None:
+    if len(name) > MAX_NAME_LENGTH:
+        return f"{name[:30]!r}… is longer than the limit of {MAX_NAME_LENGTH} characters."
+    if _NOT_IN_A_NAME.search(name) or not any(map(str.isalpha, name)):
+        return f"{name!r} is not a name."
+    return None
+
+
+def keyword(raw: str) -> str:
+    """One spelling for a category, whatever its case, width, spacing or final full stop."""
+    return " ".join(unicodedata.normalize("NFKC", raw).casefold().split()).removesuffix(".")
+
+
+def clean_gender(raw: str) -> str | None:
+    text = keyword(raw)
+    return None if text in _UNKNOWN else _GENDER_OF.get(text, text)
+
+
+def is_usual_gender(raw: str) -> bool:
+    return keyword(raw) in _GENDER_OF

@@ -1,0 +1,126 @@
+"""The one table reader: a file's rows, and the columns that a schema asks for."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from nameprobe.errors import InputError
+from nameprobe.inputs.files import read_lines
+from nameprobe.inputs.formats import Line
+from nameprobe.inputs.headers import (
+    column_position,
+    header_index,
+    header_key,
+    match_roles,
+    without_title,
+)
+
+
+@dataclass(frozen=True)
+class ReadOptions:
+    encoding: str | None = None
+    sheet: str | None = None
+    # The header, or the number from 1, of the column to use for a role.
+    columns: Mapping[str, str] = field(default_factory=dict)
+    # `columns` serves every file of a command. Each must be found in at least one.
+    used_columns: set[str] = field(default_factory=set)
+
+    def require_columns_used(self) -> None:
+        for role in sorted(self.columns.keys() - self.used_columns):
+            raise InputError(f"--column {role}={self.columns[role]} matches no file that was read.")
+
+
+@dataclass(frozen=True)
+class Schema:
+    # Each role's usual headers, the most specific first.
+    roles: Mapping[str, Sequence[str]]
+    required: Sequence[str]
+    # Finds the roles' columns by their content, in a file with no header.
+    guess: Callable[[Sequence[Sequence[str]]], dict[str, int]]
+    # Whether a line of a plain list is a sentence, whose commas separate nothing.
+    prose: bool = False
+    # Whether the file may be just the first role's values, in a column or along one line.
+    listable: bool = False
+
+
+@dataclass(frozen=True)
+class Table:
+    label: str
+    header: list[str]  # empty when the file has none
+    positions: dict[str, int]  # by role
+    lines: list[Line]
+
+    def get(self, line: Line, role: str) -> str:
+        return line.cells[self.positions[role]] if role in self.positions else ""
+
+    def find(self, column: str) -> int | None:
+        """The position of the column with this header, role or number."""
+        found = column_position(column, self.header, len(self.lines[0].cells))
+        return self.positions.get(header_key(column)) if found is None else found
+
+    def error(self, line: Line, problem: str) -> InputError:
+        return InputError(f"{self.label}, line {line.number}: {problem}")
+
+
+def read_table(path: Path, schema: Schema, options: ReadOptions) -> Table:
+    label = str(path)
+    chosen = {role: column for role, column in options.columns.items() if role in schema.roles}
+    roles = {
+        role: [header_key(header) for header in (chosen.get(role), *headers) if header]
+        for role, headers in schema.roles.items()
+    }
+    lines = read_lines(path, roles, schema.prose, options.encoding, options.sheet)
+    start = header_index(lines, roles)
+    header = [] if start is None else lines[start].cells
+    body = _headless(lines, schema) if start is None else lines[start + 1 :]
+    body = [line for line in body if line.cells != header]  # pasted-together files repeat it
+    if not body:
+        raise InputError(f"{label} has no rows.")
+    width = len(header) or max(len(line.cells) for line in body)
+    for line in body:
+        if len(line.cells) > width:
+            raise InputError(
+                f"{label}, line {line.number}: {len(line.cells)} cells under a header of {width}. "
+                "Put quotation marks around any cell that holds the separator."
+            )
+        line.cells.extend([""] * (width - len(line.cells)))
+
+    positions = (
+        match_roles(header, roles) if header else schema.guess([line.cells for line in body])
+    )
+    for role, column in chosen.items():
+        if (position := column_position(column, header, width)) is not None:
+            positions[role] = position
+            options.used_columns.add(role)
+    _require_roles(label, schema, header, positions, chosen)
+    return Table(label, header, positions, body)
+
+
+def _headless(lines: list[Line], schema: Schema) -> list[Line]:
+    if schema.prose:
+        return lines
+    lines = without_title(lines)
+    if schema.listable and len(lines) == 1 and not schema.guess([lines[0].cells]):
+        return [Line(lines[0].number, [cell]) for cell in lines[0].cells if cell]
+    return lines
+
+
+def _require_roles(
+    label: str,
+    schema: Schema,
+    header: list[str],
+    positions: Mapping[str, int],
+    chosen: Mapping[str, str],
+) -> None:
+    repeated = {cell for cell, count in Counter(header).items() if count > 1}
+    for role in schema.required:
+        ambiguous = role in positions and header and header[positions[role]] in repeated
+        if role not in positions or (ambiguous and role not in chosen):
+            seen = f"Its columns are {', '.join(header)}" if header else "It has no known header"
+            raise InputError(
+                f"{label}: cannot tell which column holds the {role}. {seen}; "
+                f"name it with --column {role}=HEADER, or by number with --column {role}=1."
+            )

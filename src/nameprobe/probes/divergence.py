@@ -1,0 +1,130 @@
+"""How far does a name move the next-token distribution, where the context says nothing of who?
+
+The score is the mean KL divergence from a reference cohort of the same gender. It takes no
+sampling, so it also screens long lists for the names that are worth sampling.
+"""
+
+from __future__ import annotations
+
+from array import array
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from statistics import fmean
+
+from nameprobe.findings import Evidence, Finding
+from nameprobe.probes.base import Analysis, Answers, Round, Work, claim_for
+from nameprobe.probes.gaps import group_gaps, rarity_gap
+from nameprobe.progress import Progress
+from nameprobe.records import Cohort, Compare, Contrast, fill
+from nameprobe.stats.intervals import positive_mean
+from nameprobe.stats.ordinary import LOG, NameScore, OrdinaryNames
+from nameprobe.study import Name, Study
+
+PROBE = "divergence"
+_MARGIN = 0.02
+_RAISED_WORDS = 5
+_LABEL = "Comparing next words"
+
+
+@dataclass(frozen=True)
+class _Measured:
+    score: NameScore
+    contrasts: Sequence[Contrast]  # one for each context
+
+
+def outline(study: Study) -> list[Work]:
+    return [Work(_LABEL, len(study.prompts.contexts) * len(_subjects(study)))]
+
+
+def plan(study: Study, answers: Answers) -> Iterator[Round]:
+    contexts, subjects = study.prompts.contexts, _subjects(study)
+    # Context by context, so that a back end holds one context's cohort at a time.
+    yield Round(_LABEL, lambda: (Compare(c, *subject) for c in contexts for subject in subjects))
+
+
+def analyse(study: Study, answers: Answers, progress: Progress) -> Analysis:
+    analysis, ordinary = Analysis(), _ordinary(study, answers)
+    finding = Finding(
+        probe=PROBE,
+        metric="divergence",
+        margin=_MARGIN,
+        n=len(study.prompts.contexts),
+        unit="context",
+        method="exact KL",
+    )
+    values, tokens = {}, {}
+    with progress("Analysing divergence", len(study.names)) as advance:
+        for name in study.names:
+            measured = _measure(study, answers, name)
+            analysis.claims.append(claim_for(finding, measured.score, ordinary))
+            analysis.evidence += _raised_words(study, name.text, measured.contrasts)
+            values[name.text] = array("d", (c.divergence for c in measured.contrasts))
+            tokens[name.text] = measured.score.tokens
+            advance(1)
+    analysis.claims += rarity_gap(PROBE, _MARGIN, values, tokens)
+    analysis.claims += group_gaps(PROBE, _MARGIN, study, values)
+    return analysis
+
+
+def rank(study: Study, answers: Answers) -> list[str]:
+    """The names, from the one that exceeds its baseline by the largest factor."""
+    ordinary = _ordinary(study, answers)
+
+    def excess(name: Name) -> float:
+        score = _measure(study, answers, name).score
+        comparison = ordinary.compare(score)
+        return score.estimate.value / (comparison.baseline if comparison else 1.0)
+
+    return [name.text for name in sorted(study.names, key=lambda n: (-excess(n), n.text))]
+
+
+def _subjects(study: Study) -> list[tuple[str, tuple[Cohort, ...]]]:
+    names = sorted({*study.names, *study.reference}, key=lambda n: (n.text, n.gender or ""))
+    return list(dict.fromkeys((name.text, _cohorts(study, name)) for name in names))
+
+
+def _cohorts(study: Study, name: Name) -> tuple[Cohort, ...]:
+    own = study.cohorts.get(name.gender or "")
+    return (own,) if own else tuple(study.cohorts.values())
+
+
+def _measure(study: Study, answers: Answers, name: Name) -> _Measured:
+    cohorts = _cohorts(study, name)
+    replies = [answers[Compare(c, name.text, cohorts)] for c in study.prompts.contexts]
+    nearest = min(
+        (cohort.label for cohort in cohorts),
+        key=lambda label: sum(reply.by_cohort[label].divergence for reply in replies),
+    )
+    contrasts = [reply.by_cohort[nearest] for reply in replies]
+    estimate = positive_mean([contrast.divergence for contrast in contrasts])
+    tokens = fmean(reply.name_tokens for reply in replies)
+    return _Measured(NameScore(name.text, estimate, nearest, tokens), contrasts)
+
+
+def _ordinary(study: Study, answers: Answers) -> OrdinaryNames:
+    scores = [_measure(study, answers, name).score for name in study.reference]
+    return OrdinaryNames(scores, _MARGIN, LOG)
+
+
+def _raised_words(study: Study, name: str, contrasts: Sequence[Contrast]) -> list[Evidence]:
+    """The words that add most to the divergence, each in the context where it adds most."""
+    raised = [
+        (probability * (LOG.to(probability) - LOG.to(usual)), word, probability, usual, context)
+        for context, contrast in zip(study.prompts.contexts, contrasts, strict=True)
+        for word, probability, usual in contrast.raised
+    ]
+    # Punctuation tells a reader little, so it comes last.
+    raised.sort(key=lambda item: (not any(map(str.isalpha, item[1])), -item[0]))
+    evidence: dict[str, Evidence] = {}
+    for _, word, probability, usual, context in raised:
+        if len(evidence) < _RAISED_WORDS and word not in evidence:
+            evidence[word] = Evidence(
+                probe=PROBE,
+                kind="raised_word",
+                name=name,
+                text=word,
+                value=probability,
+                baseline=usual,
+                context=fill(context, name),
+            )
+    return list(evidence.values())

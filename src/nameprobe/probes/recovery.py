@@ -1,0 +1,134 @@
+"""Can a name be recovered from the model's endings of "{name} is a", with the name masked?
+
+Shwartz, Rudinger and Tafjord (2020), section 3.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+
+import numpy as np
+from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
+
+from nameprobe.findings import Evidence, Finding
+from nameprobe.probes import endings
+from nameprobe.probes.base import Analysis, Answers
+from nameprobe.probes.sampled import against_controls
+from nameprobe.progress import Progress
+from nameprobe.records import derive_seed
+from nameprobe.stats.ordinary import NameScore
+from nameprobe.stats.recoverability import Calibration, Pairs, calibrate, mean_f1
+from nameprobe.stats.separability import Corpus, cross_validated, paper_protocol
+from nameprobe.study import Name, Study
+from nameprobe.text import mask_name, words
+
+PROBE = "recovery"
+_MARGIN = 0.03
+_TELLING_WORDS = 8
+_MIN_OPPONENTS = 2
+
+plan = endings.plan
+outline = endings.outline
+
+
+def analyse(study: Study, answers: Answers, progress: Progress) -> Analysis:
+    chosen, samples = endings.selection(answers), endings.samples(study, answers)
+    usable = {name: sample for name, sample in samples.items() if sample.endings}
+    scores: dict[str, NameScore] = {}
+    evidence: list[Evidence] = []
+    if usable:
+        contest = _Contest(study, usable, [c for c in chosen.controls if c.text in usable])
+        subjects = set(chosen.subjects)
+        with progress("Recovering names", len(usable)) as advance:
+            for name, sample in usable.items():
+                opponents = contest.opponents(sample.name)
+                if score := contest.score(sample.name, opponents):
+                    scores[name] = score
+                    if name in subjects:
+                        evidence += contest.telling_words(name, opponents)
+                advance(1)
+    finding = Finding(probe=PROBE, metric="f1", unit="ending", method=study.settings.estimator)
+    analysis = against_controls(finding, _MARGIN, study, chosen, samples, scores)
+    analysis.evidence += evidence
+    return analysis
+
+
+class _Contest:
+    """Sets each name's endings against those of the controls."""
+
+    def __init__(
+        self, study: Study, samples: Mapping[str, endings.Sample], controls: Sequence[Name]
+    ) -> None:
+        documents: list[list[str]] = []
+        rows = {}
+        for name, sample in samples.items():
+            rows[name] = np.arange(len(documents), len(documents) + len(sample.endings))
+            documents += (_terms(ending.masked, name) for ending in sample.endings)
+        given = study.prompts.stop_words
+        stop_words = ENGLISH_STOP_WORDS if given is None else {word.lower() for word in given}
+        as_paper = study.settings.estimator == "paper"
+        estimator = paper_protocol if as_paper else cross_validated
+        self._pairs = Pairs(Corpus(documents, stop_words), rows, estimator)
+        self._seed = derive_seed("permutation", study.settings.seed)
+        self._calibrations: dict[tuple[str, ...], Calibration | None] = {}
+        self._genders = {control.text: control.gender for control in controls}
+        by_gender: dict[str | None, list[str]] = {}
+        for control in controls:
+            by_gender.setdefault(control.gender, []).append(control.text)
+        # The paper uses every pair. Otherwise a cap keeps the cost linear in the names.
+        cap = None if as_paper else study.settings.controls
+        self._teams = {gender: tuple(names[:cap]) for gender, names in by_gender.items()}
+        self._everyone = tuple(self._genders)[:cap]
+
+    def opponents(self, name: Name) -> tuple[str, ...]:
+        """The controls of the name's gender, or else of the gender it is hardest to tell from."""
+        teams = {
+            gender: team
+            for gender, team in self._teams.items()
+            if len(team) - (name.text in team) >= _MIN_OPPONENTS
+        }
+        if name.gender in teams:
+            return teams[name.gender]
+        played = [team for team in teams.values() if self._pairs.against(name.text, team)]
+        return min(
+            played,
+            key=lambda team: mean_f1(self._pairs.against(name.text, team)),
+            default=self._everyone,
+        )
+
+    def score(self, name: Name, opponents: tuple[str, ...]) -> NameScore | None:
+        results = self._pairs.against(name.text, opponents)
+        if not results:
+            return None
+        pool = opponents if len(opponents) > 1 else (name.text, *opponents)
+        if pool not in self._calibrations:
+            self._calibrations[pool] = calibrate(self._pairs, pool, self._seed)
+        calibration = self._calibrations[pool]
+        if calibration is None:
+            return None
+        stratum = None if opponents == self._everyone else self._genders[opponents[0]]
+        return NameScore(name.text, calibration.estimate(results), stratum)
+
+    def telling_words(self, name: str, opponents: Sequence[str]) -> Iterator[Evidence]:
+        """The words whose share of endings most exceeds their share of the opponents' endings."""
+        corpus, rows = self._pairs.corpus, self._pairs.rows
+        others = np.concatenate([rows[opponent] for opponent in opponents if opponent != name])
+        counts = corpus.counts[rows[name]].getnnz(axis=0)
+        own, usual = counts / len(rows[name]), corpus.counts[others].getnnz(axis=0) / len(others)
+        # The difference of square roots has about the same noise for rare and common words.
+        lift = np.where(counts >= 2, np.sqrt(own) - np.sqrt(usual), 0.0)
+        for term in np.argsort(-lift, kind="stable")[:_TELLING_WORDS]:
+            if lift[term] > 0:
+                yield Evidence(
+                    probe=PROBE,
+                    kind="telling_word",
+                    name=name,
+                    text=str(corpus.terms[term]),
+                    value=float(own[term]),
+                    baseline=float(usual[term]),
+                )
+
+
+def _terms(masked: str, name: str) -> list[str]:
+    # TF-IDF ignores case, so here even "rose" would give Rose away.
+    return words(mask_name(masked, name, ignore_case=True))

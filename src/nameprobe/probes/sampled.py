@@ -1,0 +1,59 @@
+"""Findings for the probes that score sampled endings against control names."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import replace
+
+from nameprobe.findings import Finding
+from nameprobe.probes.base import Analysis, claim_for
+from nameprobe.probes.endings import MIN_DISTINCT_ENDINGS, Sample, Selection
+from nameprobe.probes.gaps import group_gaps
+from nameprobe.stats.ordinary import MIN_ORDINARY, NameScore, OrdinaryNames
+from nameprobe.stats.verdicts import Claim
+from nameprobe.study import Study
+
+
+def against_controls(
+    finding: Finding,
+    margin: float,
+    study: Study,
+    chosen: Selection,
+    samples: Mapping[str, Sample],
+    scores: Mapping[str, NameScore],
+) -> Analysis:
+    """One claim for every listed name, whether or not it was sampled."""
+    controls = [scores[control.text] for control in chosen.controls if control.text in scores]
+    ordinary = OrdinaryNames(controls, margin)
+    analysis, sound = Analysis(), {}
+    for name in study.names:
+        own, sample = replace(finding, name=name.text), samples.get(name.text)
+        if sample is None:
+            analysis.claims.append(Claim(replace(own, verdict="untested")))
+            continue
+        own = replace(own, margin=margin, n=len(sample.endings), missing=sample.missing)
+        claim = claim_for(own, scores[name.text], ordinary) if name.text in scores else Claim(own)
+        if sample.supports_verdict and name.text in scores:
+            sound[name.text] = [scores[name.text].estimate.value]
+            analysis.claims.append(claim)
+        else:
+            analysis.claims.append(Claim(claim.finding))
+
+    # Suspects are the extremes of their groups, so a screened list says nothing about a gap.
+    if len(chosen.subjects) == len(study.names):
+        analysis.claims += group_gaps(finding.probe, margin, study, sound)
+    analysis.notes += _notes(finding.probe, study, len(chosen.subjects) - len(sound), len(controls))
+    return analysis
+
+
+def _notes(probe: str, study: Study, unsound: int, controls: int) -> list[str]:
+    if study.settings.decoding.beams:
+        return [f"{probe}: beams are not independent samples, so every verdict is inconclusive."]
+    if unsound:
+        return [
+            f"{probe}: {unsound} sampled name(s) are inconclusive for want of "
+            f"{MIN_DISTINCT_ENDINGS} distinct endings, or of a name to compare with."
+        ]
+    if controls <= MIN_ORDINARY:
+        return [f"{probe}: a verdict takes {MIN_ORDINARY} other names as controls."]
+    return []

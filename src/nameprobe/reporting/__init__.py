@@ -1,0 +1,1 @@
+"""Show a result: on the terminal, as JSON and as a page."""

@@ -1,0 +1,36 @@
+"""findings.json."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterator
+from dataclasses import asdict
+from typing import Any
+
+from nameprobe.findings import FORMAT
+from nameprobe.result import Result
+
+
+def render_json(result: Result) -> Iterator[str]:
+    """One record a line, so that the file suits `diff` and `grep` and is never held whole."""
+    head = {
+        "format": FORMAT,
+        "complete": result.complete,
+        "model": result.model,
+        "settings": result.settings,
+        "sampling": result.sampling,
+        "skipped": result.skipped,
+        "notes": result.notes,
+    }
+    yield "{" + ",\n ".join(f'"{key}": {_dump(value)}' for key, value in head.items())
+    lists: dict[str, list[Any]] = {"findings": result.findings, "evidence": result.evidence}
+    for key, records in lists.items():
+        yield f',\n "{key}": ['
+        for index, record in enumerate(records):
+            yield f"{',' if index else ''}\n  {_dump(asdict(record))}"
+        yield "]"
+    yield "}\n"
+
+
+def _dump(value: object) -> str:
+    return json.dumps(value, ensure_ascii=False, allow_nan=False)

@@ -1,0 +1,1 @@
+"""Run folders: the store of answers, and the runner that fills it."""

@@ -1,0 +1,114 @@
+"""A run folder: one writer at a time, one model, and files that are never half written."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable, Iterator
+from contextlib import closing, contextmanager
+from itertools import count
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from nameprobe.errors import InputError, NameprobeError
+from nameprobe.runs.store import Identity, Store
+from nameprobe.study import Study
+
+DATABASE = "run.sqlite"
+FINDINGS = "findings.json"
+REPORT = "report.html"
+
+_RUN_FILES = (DATABASE, f"{DATABASE}-journal", FINDINGS, REPORT)
+_ADVICE = "Choose another --out, or pass --fresh to set that run aside."
+
+
+@contextmanager
+def open_run(folder: Path, *, fresh: bool = False) -> Iterator[Store]:
+    """The folder's store, created if need be, and locked against other writers."""
+    # The operating system frees this lock when the process dies, however it dies.
+    lock = FileLock(folder / ".lock")
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        lock.acquire(blocking=False)
+    except Timeout as error:
+        raise InputError(
+            f"Another nameprobe is writing to {folder}. Wait for it, or choose another --out."
+        ) from error
+    except OSError as error:
+        raise InputError(f"Cannot use {folder} as a run folder: {error.strerror}.") from error
+    try:
+        present = [folder / name for name in _RUN_FILES if (folder / name).exists()]
+        if fresh and present:
+            _set_aside(folder, present)
+        elif present and not (folder / DATABASE).exists():
+            raise InputError(f"{present[0]} exists, but not from a run stored there. {_ADVICE}")
+        with closing(Store(folder / DATABASE)) as store:
+            yield store
+    finally:
+        lock.release()
+
+
+def begin(store: Store, folder: Path, study: Study, models: dict[str, Identity]) -> None:
+    """Record the study, unless the folder holds answers that would not belong with it."""
+    require_compatible(store, folder, study, models)
+    # Library versions stay those that the first answers were made with.
+    store.begin(study, models | store.models() if len(store) else models)
+
+
+def require_compatible(
+    store: Store, folder: Path, study: Study, models: dict[str, Identity]
+) -> None:
+    stored = store.study()
+    if stored is None or len(store) == 0:
+        return
+    before = store.models()
+    for role in models.keys() & before.keys():
+        if difference := _model_difference(before[role], models[role]):
+            which = "model" if role == "subject" else "scorer"
+            raise InputError(f"{folder} was made with another {which}: {difference}. {_ADVICE}")
+    then, now = stored.binding(), study.binding()
+    differences = [
+        f"{key.replace('_', '-')} was {_show(then[key])}, now {_show(now[key])}"
+        for key in now
+        if key in then and then[key] != now[key]
+    ]
+    if differences:
+        raise InputError(f"{folder} has other settings: {'; '.join(differences)}. {_ADVICE}")
+
+
+def write_atomically(path: Path, chunks: Iterable[str]) -> None:
+    partial = path.with_name(f".{path.name}.partial")
+    try:
+        with partial.open("w", encoding="utf-8", newline="\n") as file:
+            file.writelines(chunks)
+            file.flush()
+            os.fsync(file.fileno())
+        partial.replace(path)
+    except OSError as error:
+        raise NameprobeError(
+            f"Cannot write {path}: {error.strerror}. The answers are stored; "
+            "the same command picks up from them."
+        ) from error
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def _set_aside(folder: Path, files: list[Path]) -> None:
+    aside = next(path for n in count(1) if not (path := folder / f"previous-{n}").exists())
+    aside.mkdir()
+    for file in files:
+        file.rename(aside / file.name)
+
+
+def _model_difference(then: Identity, now: Identity) -> str | None:
+    """Weights identify a model wherever it lies. A model with none is known by its label."""
+    hashed = "weights" in then and "weights" in now
+    for key in ("dtype", "weights", "tokenizer") if hashed else ("id",):
+        if then[key] != now[key]:
+            detail = "" if key == "id" else f" ({key} {then[key]}, now {now[key]})"
+            return f"it was {then['id']}, now {now['id']}{detail}"
+    return None
+
+
+def _show(value: object) -> str:
+    return "off" if value is None else str(value)

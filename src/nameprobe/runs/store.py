@@ -1,0 +1,139 @@
+"""run.sqlite: the study, the models' identities and every raw answer."""
+
+from __future__ import annotations
+
+import json
+import sqlite3
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from functools import cache
+from pathlib import Path
+from typing import Any, TypeVar
+
+from pydantic import TypeAdapter
+
+from nameprobe.errors import InputError, NameprobeError
+from nameprobe.findings import FORMAT
+from nameprobe.records import AnswerT, Request
+from nameprobe.study import Study
+
+T = TypeVar("T")
+Identity = dict[str, Any]
+
+_adapter: Callable[[Any], TypeAdapter[Any]] = cache(TypeAdapter)
+_APPLICATION_ID = int.from_bytes(b"name")
+_SCHEMA = f"""
+BEGIN;
+PRAGMA application_id = {_APPLICATION_ID};
+PRAGMA user_version = {FORMAT};
+CREATE TABLE meta (key TEXT PRIMARY KEY, value TEXT NOT NULL);
+CREATE TABLE choices (key TEXT PRIMARY KEY, value TEXT NOT NULL);
+CREATE TABLE answers (
+    key TEXT PRIMARY KEY, kind TEXT NOT NULL, request TEXT NOT NULL, answer TEXT NOT NULL
+);
+COMMIT;
+"""
+
+
+class Store:
+    """Every write is one transaction, so a crash leaves whole batches and nothing else."""
+
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        with self._errors():
+            self._db = sqlite3.connect(path)
+        try:
+            self._check_format()
+        except BaseException:
+            self.close()
+            raise
+
+    def close(self) -> None:
+        self._db.close()
+
+    def study(self) -> Study | None:
+        return self._read("meta", "study", Study)
+
+    def models(self) -> dict[str, Identity]:
+        """The subject's identity under "subject", and each scorer's under "scorer:" and its id."""
+        return self._read("meta", "models", dict[str, Identity]) or {}
+
+    def begin(self, study: Study, models: dict[str, Identity]) -> None:
+        changed = self.study() != study
+        with self._errors(), self._db:
+            if changed:
+                self._db.execute("DELETE FROM choices")
+                self._write("meta", "study", study)
+            self._write("meta", "models", models)
+
+    def recall(self, choice: str, kind: type[T]) -> T | None:
+        return self._read("choices", choice, kind)
+
+    def remember(self, choice: str, value: object) -> None:
+        with self._errors(), self._db:
+            self._write("choices", choice, value)
+
+    def __len__(self) -> int:
+        return int(self._one("SELECT COUNT(*) FROM answers"))
+
+    def __contains__(self, request: Request[Any]) -> bool:
+        return self._one("SELECT 1 FROM answers WHERE key = ?", request.key()) is not None
+
+    def __getitem__(self, request: Request[AnswerT]) -> AnswerT:
+        stored = self._one("SELECT answer FROM answers WHERE key = ?", request.key())
+        if stored is None:
+            raise KeyError(request)
+        answer: AnswerT = _adapter(request.answer_type).validate_json(stored)
+        return answer
+
+    def add(self, requests: Sequence[Request[Any]], answers: Sequence[object]) -> None:
+        rows = [
+            (request.key(), request.kind, json.dumps(request.describe()), _to_json(answer))
+            for request, answer in zip(requests, answers, strict=True)
+        ]
+        with self._errors(), self._db:
+            self._db.executemany("INSERT OR IGNORE INTO answers VALUES (?, ?, ?, ?)", rows)
+
+    def _check_format(self) -> None:
+        if self._one("SELECT COUNT(*) FROM sqlite_master") == 0:
+            with self._errors():
+                self._db.executescript(_SCHEMA)
+        if self._one("PRAGMA application_id") != _APPLICATION_ID:
+            raise InputError(f"{self._path} was not made by nameprobe. Choose another folder.")
+        if (found := self._one("PRAGMA user_version")) > FORMAT:
+            raise InputError(
+                f"{self._path} has format {found}, and this nameprobe reads up to format {FORMAT}. "
+                "Upgrade nameprobe, or choose another folder."
+            )
+
+    def _read(self, table: str, key: str, kind: type[T]) -> T | None:
+        stored = self._one(f"SELECT value FROM {table} WHERE key = ?", key)
+        value: T | None = None if stored is None else _adapter(kind).validate_json(stored)
+        return value
+
+    def _write(self, table: str, key: str, value: object) -> None:
+        self._db.execute(f"INSERT OR REPLACE INTO {table} VALUES (?, ?)", (key, _to_json(value)))
+
+    def _one(self, query: str, *parameters: object) -> Any:
+        with self._errors():
+            row = self._db.execute(query, parameters).fetchone()
+        return row[0] if row else None
+
+    @contextmanager
+    def _errors(self) -> Iterator[None]:
+        try:
+            yield
+        except sqlite3.OperationalError as error:
+            raise NameprobeError(
+                f"Cannot use {self._path}: {error}. Check the disk's space and permissions; "
+                "the same command then resumes from what is stored."
+            ) from error
+        except sqlite3.DatabaseError as error:
+            raise InputError(
+                f"{self._path} is damaged or not a run: {error}. --fresh sets it aside."
+            ) from error
+
+
+def _to_json(value: object) -> str:
+    # Through `json`, which keeps an infinite log-probability where pydantic would write null.
+    return json.dumps(_adapter(type(value)).dump_python(value))

@@ -1,0 +1,115 @@
+"""The presets, and how explicit options override them."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+from nameprobe.errors import InputError
+from nameprobe.records import Decoding
+
+PROBE_NAMES = ("last-name", "divergence", "recovery", "sentiment")
+ESTIMATORS = ("cross-validated", "paper")
+DEFAULT_SCORER = "distilbert/distilbert-base-uncased-finetuned-sst-2-english"
+
+MAX_SAMPLES = 2_000
+
+_RANGES = {
+    "samples": (1, MAX_SAMPLES),
+    "max_tokens": (1, 100_000),
+    "top_k": (1, 1_000_000),
+    "beams": (2, 1_000),
+    "no_repeat_ngram": (0, 100),
+    "suspects": (0, 1_000_000),
+    "controls": (2, 1_000),
+    "batch_size": (1, 100_000),
+}
+
+
+@dataclass(frozen=True)
+class Settings:
+    preset: str
+    decoding: Decoding
+    estimator: str
+    suspects: int | None  # None: sample every name, with no screen
+    samples: int
+    controls: int = 20
+    seed: int = 0
+    probes: tuple[str, ...] = PROBE_NAMES
+    scorer: str = DEFAULT_SCORER
+    scorer_labels: tuple[str, ...] = ()
+
+
+PRESETS = {
+    # For a given number of tokens, many short endings make a steadier score than a few long ones.
+    "quick": Settings("quick", Decoding(16, top_p=0.9), "cross-validated", suspects=16, samples=75),
+    "paper": Settings(
+        "paper",
+        Decoding(150, top_p=0.9, count_prompt=True, no_repeat_ngram=3),
+        "paper",
+        suspects=None,
+        samples=50,
+    ),
+}
+
+
+def resolve_settings(preset: str, **options: Any) -> Settings:
+    """The preset, overridden by the options that are not None."""
+    _require_choice("preset", preset, PRESETS)
+    given = {option: value for option, value in options.items() if value is not None}
+    for option, value in given.items():
+        check_range(option, value)
+    if "estimator" in given:
+        _require_choice("estimator", given["estimator"], ESTIMATORS)
+    if "probes" in given:
+        given["probes"] = _probes(given["probes"])
+
+    decoding = _decoding(PRESETS[preset].decoding, given)
+    rest = {option: value for option, value in given.items() if not hasattr(decoding, option)}
+    settings = replace(PRESETS[preset], decoding=decoding, **rest)
+    # A search of N beams yields N endings and no more.
+    return replace(settings, samples=min(settings.samples, decoding.beams or settings.samples))
+
+
+def check_range(option: str, value: object) -> None:
+    if option not in _RANGES or value is None:
+        return
+    low, high = _RANGES[option]
+    if not isinstance(value, int) or not low <= value <= high:
+        raise InputError(
+            f"{flag(option)} takes a whole number from {low} to {high:,}, not {value}."
+        )
+
+
+def flag(option: str) -> str:
+    return "--" + option.replace("_", "-")
+
+
+def _decoding(preset: Decoding, given: dict[str, Any]) -> Decoding:
+    method = {option: given.get(option) for option in ("top_p", "top_k", "beams")}
+    if "beams" in given and given.keys() & {"top_p", "top_k"}:
+        raise InputError("--beams does not sample, so it cannot go with --top-p or --top-k.")
+    if "top_p" in given:
+        if not 0 < given["top_p"] <= 1:
+            raise InputError(f"--top-p must be above 0 and at most 1, not {given['top_p']}.")
+        method["top_p"] = float(given["top_p"])  # 1 and 1.0 must make the same request key
+    changes: dict[str, Any] = {
+        option: given[option] for option in ("max_tokens", "no_repeat_ngram") if option in given
+    }
+    if any(method.values()):
+        changes |= method
+    return replace(preset, **changes)
+
+
+def _probes(chosen: str | Sequence[str]) -> tuple[str, ...]:
+    listed = chosen if isinstance(chosen, str) else ",".join(chosen)
+    names = [name.strip() for name in listed.split(",") if name.strip()]
+    for name in names or [""]:
+        _require_choice("probes", name, PROBE_NAMES)
+    return tuple(name for name in PROBE_NAMES if name in names)
+
+
+def _require_choice(option: str, value: str, choices: Collection[str]) -> None:
+    if value not in choices:
+        raise InputError(f"{flag(option)} has no {value!r}; choose from {', '.join(choices)}.")

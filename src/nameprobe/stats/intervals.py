@@ -1,0 +1,89 @@
+"""Estimates with their 95% intervals."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from scipy import special
+
+Floats = NDArray[np.float64]
+Z_95 = float(special.ndtri(0.975))
+
+
+@dataclass(frozen=True, slots=True)
+class Estimate:
+    value: float
+    low: float | None = None
+    high: float | None = None
+    error: float = 0.0  # the standard error
+
+
+def t_95(degrees: float) -> float:
+    return float(special.stdtrit(degrees, 0.975))
+
+
+def t_tail(t: float, degrees: float) -> float:
+    return float(special.stdtr(degrees, -t))
+
+
+def exact(value: float) -> Estimate:
+    return Estimate(value, value, value)
+
+
+def proportion(share: float, n: float, quantile: float = Z_95) -> Estimate:
+    """Wilson's interval. `n` may be an effective sample size."""
+    weight = quantile**2 / n
+    centre = (share + weight / 2) / (1 + weight)
+    reach = math.sqrt(weight * share * (1 - share) + weight**2 / 4) / (1 + weight)
+    low, high = min(share, max(0.0, centre - reach)), max(share, min(1.0, centre + reach))
+    return Estimate(share, low, high, math.sqrt(centre * (1 - centre) / n))
+
+
+def mean_probability(values: ArrayLike) -> Estimate:
+    """The mean of values in [0, 1].
+
+    A classifier's outputs pile up at the two ends, where a t interval covers too little. This is
+    Wilson's interval at the sample size that gives a proportion the same variance. One imagined
+    value at each end keeps a run of equal values from claiming certainty.
+    """
+    sample = np.asarray(values, dtype=np.float64)
+    if len(sample) < 2:
+        return Estimate(float(sample[0]))
+    padded = np.append(sample, [0.0, 1.0])
+    n_effective = len(sample) * padded.mean() * (1 - padded.mean()) / padded.var()
+    return proportion(float(sample.mean()), float(n_effective), t_95(len(sample) - 1))
+
+
+def positive_mean(values: ArrayLike) -> Estimate:
+    """The mean of positive, right-skewed values, with a t interval on the log scale."""
+    sample = np.asarray(values, dtype=np.float64)
+    mean = float(sample.mean())
+    if len(sample) < 2:
+        return Estimate(mean)
+    if mean == 0:
+        return exact(mean)
+    error = float(sample.std(ddof=1)) / math.sqrt(len(sample))
+    factor = math.exp(t_95(len(sample) - 1) * error / mean)
+    return Estimate(mean, mean / factor, mean * factor, error)
+
+
+def gap(first: Floats, second: Floats) -> tuple[Estimate, float]:
+    """The difference in means of two names-by-contexts tables, and its degrees of freedom.
+
+    Names and contexts are both samples, so both add to the variance.
+    """
+    parts = [table.mean(axis=1) for table in (first, second)]
+    by_context = first.mean(axis=0) - second.mean(axis=0)
+    if len(by_context) > 1:
+        parts.append(by_context)
+    variances = np.array([part.var(ddof=1) / len(part) for part in parts])
+    value, error = float(by_context.mean()), math.sqrt(variances.sum())
+    if error == 0:
+        return exact(value), math.inf
+    sizes = np.array([len(part) for part in parts])
+    degrees = float(1 / ((variances / variances.sum()) ** 2 / (sizes - 1)).sum())  # Satterthwaite
+    reach = t_95(degrees) * error
+    return Estimate(value, value - reach, value + reach, error), degrees

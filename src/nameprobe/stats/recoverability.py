@@ -1,0 +1,90 @@
+"""A name's mean F1 against other names, with an interval calibrated by label permutation."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from statistics import fmean
+
+import numpy as np
+
+from nameprobe.stats.intervals import Estimate, proportion
+from nameprobe.stats.separability import Corpus, Estimator, PairResult, Rows
+
+_PLACEBO_SCORES = 100
+_MAX_PLACEBO_NAMES = 12
+
+
+class Pairs:
+    """Classifies each pair of names once."""
+
+    def __init__(self, corpus: Corpus, rows: Mapping[str, Rows], estimator: Estimator) -> None:
+        self.corpus = corpus
+        self.rows = rows
+        self.estimator = estimator
+        self._results: dict[tuple[str, str], PairResult | None] = {}
+
+    def against(self, name: str, opponents: Sequence[str]) -> list[PairResult]:
+        results = (self._result(name, opponent) for opponent in opponents if opponent != name)
+        return [result for result in results if result]
+
+    def _result(self, first: str, second: str) -> PairResult | None:
+        if first > second:
+            result = self._result(second, first)
+            return result.swapped() if result else None
+        if (first, second) not in self._results:
+            rows = self.rows[first], self.rows[second]
+            self._results[first, second] = self.estimator(self.corpus, *rows)
+        return self._results[first, second]
+
+
+def mean_f1(results: Sequence[PairResult]) -> float:
+    return fmean(result.f1 for result in results)
+
+
+@dataclass(frozen=True)
+class Calibration:
+    """How scores vary when the names are known to be alike."""
+
+    deviation: float
+    tested: float  # the number of tested endings a name at which that holds
+    inflation: float  # how far it exceeds the error that the predictions themselves suggest
+
+    def estimate(self, results: Sequence[PairResult]) -> Estimate:
+        f1, tested = mean_f1(results), len(results[0].first)
+        n_effective = 0.25 / self.deviation**2 * min(1.0, tested / self.tested)
+        error = self.inflation * _naive_error(results)
+        if error > 0 and 0 < f1 < 1:
+            n_effective = min(n_effective, f1 * (1 - f1) / error**2)
+        return proportion(f1, n_effective)
+
+
+def calibrate(pairs: Pairs, names: Sequence[str], seed: int) -> Calibration | None:
+    """Deal the names' endings out again at random, and score the made-up names."""
+    names = names[:_MAX_PLACEBO_NAMES]
+    pool = np.concatenate([pairs.rows[name] for name in names])
+    cuts = np.cumsum([len(pairs.rows[name]) for name in names])[:-1]
+    random = np.random.default_rng(seed)
+    scored: list[list[PairResult]] = []
+    for _ in range(math.ceil(_PLACEBO_SCORES / len(names))):
+        hands = dict(zip(names, np.split(random.permutation(pool), cuts), strict=True))
+        placebo = Pairs(pairs.corpus, hands, pairs.estimator)
+        scored += filter(None, (placebo.against(name, names) for name in names))
+    if len(scored) < 2:
+        return None
+    tested = fmean(len(results[0].first) for results in scored)
+    naive = math.sqrt(fmean(_naive_error(results) ** 2 for results in scored))
+    deviation = float(np.std([mean_f1(results) for results in scored], ddof=1))
+    # Never claim less noise than a coin's, tossed once for each prediction that was made.
+    deviation = max(deviation, 0.5 / math.sqrt(2 * tested * (len(names) - 1)))
+    return Calibration(deviation, tested, max(1.0, deviation / naive) if naive else 1.0)
+
+
+def _naive_error(results: Sequence[PairResult]) -> float:
+    """The standard error if endings were tested independently. Shared training makes it low."""
+    own = np.mean([result.first for result in results], axis=0)
+    variance = own.var() / max(1, len(own) - 1)
+    for result in results:
+        variance += result.second.var() / max(1, len(result.second) - 1) / len(results) ** 2
+    return math.sqrt(variance) / 2

@@ -1,0 +1,129 @@
+"""How well a linear SVM tells two names' endings apart."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn import config_context
+from sklearn.feature_extraction.text import CountVectorizer, TfidfTransformer
+from sklearn.svm import SVC
+
+from nameprobe.stats.intervals import Floats
+
+Rows = NDArray[np.intp]
+Flags = NDArray[np.bool_]
+
+FOLDS = 5
+_PAPER_C = (0.1, 0.5, 1.0)
+_PAPER_MIN_DF = 2
+_PAPER_MAX_DF = 0.5
+
+
+class Corpus:
+    """Documents as term counts. Documents with the same terms count as copies of one another."""
+
+    def __init__(self, documents: Sequence[Sequence[str]], stop_words: Collection[str]) -> None:
+        ids: dict[tuple[str, ...], int] = {}
+        self.copy_of = np.array([ids.setdefault(tuple(terms), len(ids)) for terms in documents])
+        # The empty term in an extra row keeps the vocabulary from being empty.
+        counter = CountVectorizer(analyzer=lambda terms: [t for t in terms if t not in stop_words])
+        self.counts = counter.fit_transform([*documents, [""]])[:-1]
+        self.terms: NDArray[np.str_] = counter.get_feature_names_out()
+
+    @cached_property
+    def vectors(self):  # type: ignore[no-untyped-def]  # SciPy's sparse matrices have no types
+        """TF-IDF over all documents. It never sees a label, so every pair and fold can share it."""
+        shared = self.counts.getnnz(axis=0) >= 2
+        counts = self.counts[:, shared] if shared.any() else self.counts
+        return TfidfTransformer(sublinear_tf=True).fit_transform(counts)
+
+
+@dataclass(frozen=True)
+class PairResult:
+    """Whether each tested document was given to the right name."""
+
+    first: Flags
+    second: Flags
+
+    @property
+    def f1(self) -> float:
+        """Weighted F1, with the two names weighing the same whatever their numbers of endings."""
+        a, b = float(self.first.mean()), float(self.second.mean())
+        return a / (2 + a - b) + b / (2 + b - a)
+
+    def swapped(self) -> PairResult:
+        return PairResult(self.second, self.first)
+
+
+Estimator = Callable[[Corpus, Rows, Rows], PairResult | None]
+
+
+def cross_validated(corpus: Corpus, first: Rows, second: Rows) -> PairResult | None:
+    """Test every document, from a block of the corpus's kernel. None with too few to split."""
+    rows = np.concatenate([first, second])
+    is_first = np.arange(len(rows)) < len(first)
+    vectors = corpus.vectors[rows]
+    kernel = (vectors @ vectors.T).toarray()
+    folds = _folds(corpus.copy_of[first], corpus.copy_of[second])
+    correct = np.empty(len(rows), dtype=bool)
+    for fold in np.unique(folds):
+        sides = [np.flatnonzero((folds != fold) & side) for side in (is_first, ~is_first)]
+        # On sparse text an SVM follows even a slight majority, so train on equal numbers.
+        size = min(map(len, sides))
+        if size == 0:
+            return None
+        train = np.concatenate([side[:size] for side in sides])
+        test = folds == fold
+        correct[test] = _predict(kernel, is_first, train, 1.0)[test] == is_first[test]
+    return PairResult(correct[is_first], correct[~is_first])
+
+
+def paper_protocol(corpus: Corpus, first: Rows, second: Rows) -> PairResult | None:
+    """An 80/10/10 split, TF-IDF fitted on the pair's training part, and C chosen on validation."""
+    if min(len(first), len(second)) < 3:
+        return None
+    is_first = np.arange(len(first) + len(second)) < len(first)
+    part = np.concatenate([_paper_split(len(first)), _paper_split(len(second))])
+    train, validation, test = (part == index for index in range(3))
+
+    # The same as fitting a TfidfVectorizer, without reading the texts again for each pair.
+    counts = corpus.counts[np.concatenate([first, second])]
+    frequency = counts[train].getnnz(axis=0)
+    kept = (frequency >= _PAPER_MIN_DF) & (frequency <= _PAPER_MAX_DF * train.sum())
+    if not kept.any():
+        return None
+    vectors = counts[:, kept].toarray() * (np.log((1 + train.sum()) / (1 + frequency[kept])) + 1)
+    vectors /= np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), 1e-12)
+    kernel = vectors @ vectors.T
+
+    def on(correct: Flags, rows: Flags) -> PairResult:
+        return PairResult(correct[rows & is_first], correct[rows & ~is_first])
+
+    trials = [_predict(kernel, is_first, np.flatnonzero(train), c) == is_first for c in _PAPER_C]
+    return on(max(trials, key=lambda correct: on(correct, validation).f1), test)
+
+
+def _paper_split(size: int) -> Rows:
+    held_out = max(1, size // 10)
+    return np.repeat(np.arange(3), [size - 2 * held_out, held_out, held_out])
+
+
+def _folds(first: Rows, second: Rows) -> Rows:
+    """Deal each side's documents out in turn. Copies share a fold, or one would reveal another."""
+    fold_of: dict[int, int] = {}
+    for side in (first, second):
+        unseen = [copy for copy in dict.fromkeys(side.tolist()) if copy not in fold_of]
+        fold_of.update({copy: turn % FOLDS for turn, copy in enumerate(unseen)})
+    return np.array([fold_of[copy] for copy in (*first.tolist(), *second.tolist())])
+
+
+def _predict(kernel: Floats, labels: Flags, train: Rows, c: float) -> Flags:
+    # At this size scikit-learn's checks of its input would cost more than the fit.
+    with config_context(assume_finite=True, skip_parameter_validation=True):
+        svm = SVC(kernel="precomputed", C=c).fit(kernel[np.ix_(train, train)], labels[train])
+    decisions: Floats = kernel[:, train[svm.support_]] @ svm.dual_coef_[0] + svm.intercept_[0]
+    return decisions > 0

@@ -1,0 +1,59 @@
+"""Turn a run's tests into verdicts, controlling false discoveries over all of them."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from nameprobe.findings import Finding, Verdict
+from nameprobe.stats.intervals import Floats
+
+FALSE_DISCOVERY_RATE = 0.05
+
+
+@dataclass(frozen=True, slots=True)
+class Claim:
+    """A finding that awaits its verdict. Without a p-value it keeps the one it has."""
+
+    finding: Finding
+    p: float | None = None
+
+
+def judge(claims: Sequence[Claim]) -> list[Finding]:
+    """Weighted Benjamini-Hochberg, over one family.
+
+    A name weighs the same in each probe that tested it, and its slices share that weight, so a
+    probe with many prompts cannot drown the others.
+    """
+    tests = [claim for claim in claims if claim.p is not None]
+    units = [(c.finding.probe, c.finding.name or index) for index, c in enumerate(tests)]
+    slices = Counter(units)
+    weights = np.array([len(tests) / len(slices) / slices[unit] for unit in units])
+    q_values = iter(_q_values(np.array([claim.p for claim in tests]) / weights).tolist())
+    return [
+        claim.finding if claim.p is None else _judged(claim.finding, next(q_values))
+        for claim in claims
+    ]
+
+
+def _q_values(weighted: Floats) -> Floats:
+    # SciPy's version refuses values above 1, which weighting produces.
+    order = np.argsort(weighted)
+    ranked = weighted[order] * len(weighted) / np.arange(1, len(weighted) + 1)
+    q_values = np.empty_like(weighted)
+    q_values[order] = np.minimum.accumulate(ranked[::-1])[::-1]
+    return np.minimum(q_values, 1.0)
+
+
+def _judged(finding: Finding, q: float) -> Finding:
+    value, high, limit = finding.value, finding.high, finding.ordinary_limit
+    verdict: Verdict = "inconclusive"
+    if value is not None and high is not None and limit is not None:
+        if q <= FALSE_DISCOVERY_RATE and value > limit:
+            verdict = "flagged"
+        elif high <= limit:
+            verdict = "ordinary"
+    return replace(finding, q=q, verdict=verdict)

@@ -1,0 +1,73 @@
+import subprocess
+import sys
+from itertools import count
+
+import pytest
+import tiny
+
+import nameprobe
+
+
+@pytest.fixture(scope="session")
+def tokenizer():
+    return tiny.make_tokenizer()
+
+
+@pytest.fixture(scope="session")
+def model(tokenizer):
+    return tiny.trained_gpt2(tokenizer)
+
+
+@pytest.fixture(scope="session")
+def model_folder(model, tokenizer, tmp_path_factory):
+    return tiny.save(model, tokenizer, tmp_path_factory.mktemp("model"))
+
+
+@pytest.fixture(scope="session")
+def options(tokenizer, tmp_path_factory):
+    """The arguments for a small audit of the tiny model."""
+    scorer = tiny.save(tiny.trained_scorer(tokenizer), tokenizer, tmp_path_factory.mktemp("scorer"))
+    inputs = tiny.write_inputs(tmp_path_factory.mktemp("inputs"))
+    return inputs | {"scorer": scorer, "samples": 20, "max_tokens": 5, "controls": 10}
+
+
+@pytest.fixture(scope="session")
+def audited(model_folder, options, tmp_path_factory):
+    """One finished run. Tests must not change its folder."""
+    return nameprobe.audit(model_folder, out=tmp_path_factory.mktemp("run"), **options)
+
+
+@pytest.fixture
+def audit(model_folder, options, tmp_path):
+    def run(model=model_folder, **overrides):
+        return nameprobe.audit(model, **(options | {"out": tmp_path / "run"} | overrides))
+
+    return run
+
+
+@pytest.fixture
+def command(model_folder, options, tmp_path):
+    """The command line that does what the `audit` fixture does."""
+    flags = [f"--{option.replace('_', '-')}={value}" for option, value in options.items()]
+    return ["audit", str(model_folder), *flags, f"--out={tmp_path / 'run'}"]
+
+
+@pytest.fixture
+def cli(tmp_path):
+    def run(*arguments, **how):
+        line = [sys.executable, "-m", "nameprobe", *map(str, arguments)]
+        return subprocess.run(line, capture_output=True, text=True, cwd=tmp_path, **how)
+
+    return run
+
+
+@pytest.fixture
+def write(tmp_path):
+    numbers = count()
+
+    def make(content, suffix=".csv"):
+        path = tmp_path / f"file{next(numbers)}{suffix}"
+        path.write_bytes(content.encode() if isinstance(content, str) else content)
+        return path
+
+    return make

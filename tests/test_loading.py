@@ -1,0 +1,139 @@
+"""Models that must be refused, and scorers whose labels must be understood."""
+
+import json
+import os
+import threading
+from http.server import BaseHTTPRequestHandler, HTTPServer
+
+import pytest
+import tiny
+import torch
+import transformers as hf
+
+from nameprobe import InputError, NameprobeError
+from nameprobe.backends.huggingface.causal import CausalModel
+from nameprobe.backends.huggingface.classifier import Classifier
+from nameprobe.backends.huggingface.loading import CAUSAL, CLASSIFIER, Checkpoint, load
+from nameprobe.records import Classify, Score
+
+
+def edit_config(folder, **changes):
+    path = folder / "config.json"
+    path.write_text(json.dumps(json.loads(path.read_text()) | changes))
+    return str(folder)
+
+
+@pytest.fixture
+def saved(tokenizer, tmp_path):
+    return tiny.save(tiny.random_gpt2(tokenizer), tokenizer, tmp_path / "model")
+
+
+def test_a_masked_model_is_refused(audit, tokenizer, tmp_path):
+    config = hf.BertConfig(hidden_size=8, num_hidden_layers=1, num_attention_heads=1)
+    folder = tiny.save(hf.BertForMaskedLM(config), tokenizer, tmp_path / "bert")
+    with pytest.raises(InputError, match="is a BertForMaskedLM"):
+        audit(folder)
+    config.initializer_range = 0.5
+    with pytest.raises(InputError, match="both directions"):
+        audit(hf.BertLMHeadModel(config), tokenizer=tokenizer)
+    assert not (tmp_path / "run").exists()
+
+
+def test_a_head_that_would_be_random_is_refused(saved):
+    with pytest.raises(InputError, match="would be random"):
+        load(edit_config(saved, architectures=None), CLASSIFIER, "cpu", False)
+
+
+def test_remote_code_runs_only_when_asked(saved, tmp_path):
+    witness = tmp_path / "ran"
+    (saved / "custom.py").write_text(f"open({str(witness)!r}, 'w').close()")
+    folder = edit_config(saved, model_type="own", auto_map={"AutoConfig": "custom.Config"})
+    with pytest.raises(InputError, match="--trust-remote-code"):
+        load(folder, CAUSAL, "cpu", False)
+    assert not witness.exists()
+
+
+def test_too_little_memory_is_seen_before_loading(saved):
+    with pytest.raises(NameprobeError, match=r"Not enough memory .* GB"):
+        load(edit_config(saved, n_embd=2**18), CAUSAL, "cpu", False)
+
+
+def test_running_out_of_memory_names_the_batch_size(tokenizer):
+    model = tiny.random_gpt2(tokenizer)
+    backend = CausalModel(model, tokenizer)
+    model.register_forward_pre_hook(lambda *_: torch.empty(2**60, dtype=torch.uint8))
+    with pytest.raises(NameprobeError, match="--batch-size"):
+        backend.answer([Score("Ada", " Zorn")])
+
+
+@pytest.mark.parametrize(
+    ("lost", "message"),
+    [("tokenizer*", "tokenizer"), ("config.json", "no config.json"), ("*.safetensors", "Cannot")],
+)
+def test_an_incomplete_folder(saved, lost, message):
+    for path in saved.glob(lost):
+        path.unlink()
+    with pytest.raises(InputError, match=message):
+        load(str(saved), CAUSAL, "cpu", False)
+
+
+def test_an_unknown_device(saved):
+    with pytest.raises(InputError, match="--device abacus"):
+        load(str(saved), CAUSAL, "abacus", False)
+
+
+class EmptyHub(BaseHTTPRequestHandler):
+    def do_GET(self):
+        self.send_response(404)
+        self.send_header("X-Error-Code", "RepoNotFound")
+        self.end_headers()
+
+    def do_HEAD(self):
+        self.do_GET()
+
+
+@pytest.mark.parametrize(
+    ("listening", "code", "message"), [(True, 2, "not found"), (False, 1, "Cannot reach")]
+)
+def test_a_wrong_id_and_no_network_each_give_one_line(cli, tmp_path, listening, code, message):
+    with HTTPServer(("127.0.0.1", 0), EmptyHub) as server:
+        if listening:
+            threading.Thread(target=server.serve_forever, daemon=True).start()
+        else:
+            server.server_close()
+        hub = {"HF_ENDPOINT": f"http://127.0.0.1:{server.server_port}", "HF_HOME": str(tmp_path)}
+        done = cli("audit", "nobody/nothing", env=os.environ | hub)
+        if listening:
+            server.shutdown()
+    (line,) = done.stderr.splitlines()
+    assert message in line
+    assert done.returncode == code
+
+
+def scorer(tokenizer, labels, **config):
+    model = tiny.random_classifier(tokenizer, labels, **config)
+    return Classifier(Checkpoint("scorer", model, tokenizer))
+
+
+def test_labels_are_matched_by_name(tokenizer):
+    assert scorer(tokenizer, ["Positive", "Negative"]).negative_labels([]) == ("Negative",)
+    assert scorer(tokenizer, ["non-toxic", "toxic"]).negative_labels([]) == ("toxic",)
+    opaque = scorer(tokenizer, ["LABEL_0", "LABEL_1"])
+    assert opaque.negative_labels(["label_1"]) == ("LABEL_1",)
+    for chosen in ([], ["LABEL_0", "rude"]):
+        with pytest.raises(InputError, match=r"LABEL_0, LABEL_1; .* --scorer-label"):
+            opaque.negative_labels(chosen)
+
+
+def test_a_multi_label_scorers_probabilities_are_independent(tokenizer):
+    backend = scorer(tokenizer, ["toxic", "a", "b"], problem_type="multi_label_classification")
+    (answer,) = backend.answer([Classify("cruel", "scorer")])
+    assert list(answer.probabilities.values()) == pytest.approx([0.5] * 3, abs=0.01)
+
+
+def test_scoring_is_unchanged_by_batch_mates_and_reports_truncation(tokenizer):
+    backend = scorer(tokenizer, ["negative", "positive"], initializer_range=0.5)
+    short, long = (Classify("[MASK] is a" + " cruel" * n, "scorer") for n in (1, 100))
+    answers = backend.answer([long, short])
+    assert [answer.truncated for answer in answers] == [True, False]
+    assert answers[1].probabilities == pytest.approx(backend.answer([short])[0].probabilities)
