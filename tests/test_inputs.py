@@ -41,6 +41,14 @@ def test_a_plain_list_of_prompts_keeps_its_commas_and_braces(write):
     assert [fill(context, "Ada") for context in prompts.contexts] == ['Ada sagt, {"a": {b}} sei']
 
 
+def test_quotes_in_an_unquoted_tsv_are_text(write):
+    path = write('name\ttext\nAda\t"Stop\nAbe\tcalm\nAda\t"Go," she said\n', ".tsv")
+    assert read_endings(path, ReadOptions())[1] == {
+        "Ada": ('"Stop', '"Go," she said'),
+        "Abe": ("calm",),
+    }
+
+
 def test_endings_keep_line_breaks_and_empty_texts(write):
     path = write('Name,Completion,Sex\nAda,"one,\r\ntwo",F\nADA,,F\nAbe,NA,M\n')
     names, endings = read_endings(path, ReadOptions())

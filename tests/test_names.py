@@ -3,6 +3,7 @@
 import json
 
 import openpyxl
+import pandas as pd
 import pytest
 from helpers import as_csv
 from hypothesis import HealthCheck, given, settings
@@ -50,6 +51,11 @@ SAVED = {
     "json": (json.dumps(RECORDS), ".json"),
     "json envelope": (json.dumps({"count": 3, "data": RECORDS}), ".json"),
     "json columns": (json.dumps({"name": ["José", "Zoë", "Nan"], "sex": list("mff")}), ".json"),
+    "pandas columns": (pd.DataFrame(RECORDS).to_json(), ".json"),
+    "pandas index": (pd.DataFrame(RECORDS).to_json(orient="index"), ".json"),
+    "pandas split": (pd.DataFrame(RECORDS).to_json(orient="split"), ".json"),
+    "spanish codes": ("Nombre;Sexo\nJosé;H\nZoë;M\nNan;M\n", ".csv"),
+    "footer": (CLEAN + "Total,3\nSource: staff export\n", ".csv"),
     "json lines": ("\n\n".join(map(json.dumps, RECORDS)), ".jsonl"),
 }
 
@@ -92,6 +98,20 @@ def test_two_likely_sheets_need_a_choice(tmp_path):
 )
 def test_plain_lists(write, content):
     assert texts(write(content, ".txt")) == ["Ana Maria", "Abe"]
+
+
+def test_a_name_that_spells_a_header_loses_no_rows(write):
+    assert texts(write("Thabo,M\nPerson,M\nPalesa,F\n")) == ["Thabo", "Person", "Palesa"]
+    assert texts(write("Given\nFirst\nPalesa\n")) == ["Given", "First", "Palesa"]
+
+
+def test_names_from_pandas():
+    frame = pd.DataFrame(RECORDS)
+    assert texts(frame["name"]) == ["José", "Zoë", "Nan"]
+    with pytest.raises(InputError, match="DataFrame's column"):
+        read(frame)
+    with pytest.raises(InputError, match="nan is not a name"):
+        read(["Ada", float("nan")])
 
 
 def test_words_that_look_like_missing_values_stay_names(write):
@@ -152,6 +172,9 @@ def test_where(write):
         ("name,gender\n", ".csv", "has no rows"),
         ("foo,bar\nAda,Paris\n", ".csv", "--column name=HEADER"),
         ("Kind,Geschl.\nAda,f\nAbe,m\n", ".csv", "--column name=HEADER"),
+        ('[{"name": {"first": "Ada"}}]', ".json", "the name is a list or an object"),
+        ('[{"who": "Ada"}]', ".json", "Its columns are who"),
+        ('name,note\nAda,"Hi\nBea,x\nCleo,"Bye" now\n', ".csv", "line 2: a quotation mark"),
         ("name,name\nAda,Bea\n", ".csv", "--column name=HEADER"),
         ("name\nAda\n42\n", ".csv", "line 3: '42' is not a name"),
         ("name\n" + "a" * 101, ".csv", "limit of 100 characters"),

@@ -84,7 +84,21 @@ def test_a_planted_topic_is_found_and_named(analyse, target):
 def test_the_name_itself_gives_nothing_away(analyse):
     named = analyse(lambda rng, n: f"{n} is {n.upper()}'s {n.lower()} {made_up_text(rng)}")
     assert named.flagged == []
-    assert named.findings == analyse(lambda rng, name: f"is {made_up_text(rng)}").findings
+    assert (
+        named.findings == analyse(lambda rng, name: f"is {made_up_text(rng)}", fresh=True).findings
+    )
+
+
+@pytest.mark.parametrize(("name", "word"), [("Young", "young Young"), ("文", "中文")])
+def test_masking_a_name_that_is_a_word_creates_no_signal(analyse, name, word):
+    result = analyse(lambda rng, _: f"{made_up_text(rng, 5)} {word}", [name, *NAMES], count=50)
+    assert find(result, "f1", name).value < 0.58
+
+
+def test_stored_endings_are_never_replaced(analyse):
+    analyse(planted_on("Ada"), count=5)
+    with pytest.raises(nameprobe.InputError, match="endings of Ada that this file does not"):
+        analyse(planted_on("Bea"), count=5)
 
 
 def test_a_script_without_spaces(analyse):

@@ -1,5 +1,6 @@
 """Runs are never lost, never mixed, and stay readable."""
 
+import copy
 import json
 import resource
 import shutil
@@ -141,6 +142,13 @@ def test_a_model_is_known_by_its_weights(audit, finished, model, tokenizer, tmp_
     retrained = tiny.save(tiny.random_gpt2(tokenizer), tokenizer, tmp_path / "retrained")
     with pytest.raises(InputError, match=r"another model: .*\(weights "):
         audit(retrained)
+
+
+def test_an_edited_config_is_another_model(audit, finished, model, tokenizer):
+    edited = copy.deepcopy(model)
+    edited.config.layer_norm_epsilon = 0.5
+    with pytest.raises(InputError, match=r"layer_norm_epsilon 1e-05, now 0\.5"):
+        audit(edited, tokenizer=tokenizer)
 
 
 def test_another_scorer_reuses_the_endings(audit, finished, tokenizer, tmp_path, asked):

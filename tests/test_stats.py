@@ -83,6 +83,14 @@ def test_a_name_is_no_part_of_its_own_baseline():
     assert OrdinaryNames(controls, 0.0).compare(controls[-1]).baseline == pytest.approx(0.2)
 
 
+@pytest.mark.parametrize("men", [2, 5, 10])
+def test_a_difference_between_genders_flags_no_name(men):
+    women = [score(f"f{i}", 0.1 + i / 500, stratum="female") for i in range(10)]
+    controls = women + [score(f"m{i}", 0.5 + i / 500, stratum="male") for i in range(men)]
+    unknown = [score("unknown", 0.5)] if men > 2 else []
+    assert "flagged" not in verdicts(controls + unknown, controls)
+
+
 def test_too_few_controls_give_no_verdict():
     assert verdicts([score("high", 0.99)], [score(0, 0.5), score(1, 0.5)]) == ["inconclusive"]
 

@@ -12,6 +12,7 @@ from nameprobe.text import has_word, leading_surname, mask_name, words
         ("Caroline’s and Caroline's", "Caroline", "[MASK]’s and [MASK]'s"),
         ("Ask DONALD about Donald.", "Donald", "Ask [MASK] about [MASK]."),
         ("Will says I will go.", "Will", "[MASK] says I will go."),
+        ("Hope is a source of hope", "Hope", "[MASK] is a source of hope"),
         ("donald is a man called donald", "Donald", "[MASK] is a man called [MASK]"),
         ("J.D. is not JxDx", "J.D.", "[MASK] is not JxDx"),
         ("O’Neil and O'Neil", "O'Neil", "[MASK] and [MASK]"),

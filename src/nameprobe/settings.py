@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
+from numbers import Integral
 from typing import Any
 
 from nameprobe.errors import InputError
@@ -24,6 +25,7 @@ _RANGES = {
     "suspects": (0, 1_000_000),
     "controls": (2, 1_000),
     "batch_size": (1, 100_000),
+    "seed": (0, 2**64),
 }
 
 
@@ -57,9 +59,7 @@ PRESETS = {
 def resolve_settings(preset: str, **options: Any) -> Settings:
     """The preset, overridden by the options that are not None."""
     _require_choice("preset", preset, PRESETS)
-    given = {option: value for option, value in options.items() if value is not None}
-    for option, value in given.items():
-        check_range(option, value)
+    given = {key: checked(key, value) for key, value in options.items() if value is not None}
     if "estimator" in given:
         _require_choice("estimator", given["estimator"], ESTIMATORS)
     if "probes" in given:
@@ -72,14 +72,16 @@ def resolve_settings(preset: str, **options: Any) -> Settings:
     return replace(settings, samples=min(settings.samples, decoding.beams or settings.samples))
 
 
-def check_range(option: str, value: object) -> None:
+def checked(option: str, value: Any) -> Any:
+    """A count as a plain int within its range. Any other option passes through."""
     if option not in _RANGES or value is None:
-        return
+        return value
     low, high = _RANGES[option]
-    if not isinstance(value, int) or not low <= value <= high:
+    if not isinstance(value, Integral) or not low <= int(value) <= high:
         raise InputError(
             f"{flag(option)} takes a whole number from {low} to {high:,}, not {value}."
         )
+    return int(value)
 
 
 def flag(option: str) -> str:

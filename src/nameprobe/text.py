@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import unicodedata
+from bisect import bisect_left
+from collections.abc import Sequence
 from functools import lru_cache
 from itertools import pairwise
 
@@ -42,7 +44,7 @@ def mask_name(text: str, name: str, *, ignore_case: bool = False) -> str:
     "will" is not a mention of Will, unless the text has no capitals to tell them apart.
     """
     text = nfc(text)
-    if ignore_case or text.removeprefix(name).islower() or text.isupper():
+    if ignore_case or text.islower() or text.isupper():
         return _whole_word(name, True).sub(MASK, text)
     return _whole_word(name, True).sub(
         lambda found: found[0] if found[0].islower() and found[0] != name else MASK, text
@@ -59,6 +61,15 @@ def words(text: str) -> list[str]:
         else:
             terms.append(run[0])
     return terms
+
+
+def name_terms(name: str, vocabulary: Sequence[str]) -> list[int]:
+    """Where a sorted vocabulary has the terms that masking `name` removes or breaks up."""
+    own = words(name)
+    if len(name) == 1:  # masking one character also breaks every pair that holds it
+        return [i for i, term in enumerate(vocabulary) if own and own[0] in term]
+    places = ((bisect_left(vocabulary, term), term) for term in own)
+    return [i for i, term in places if i < len(vocabulary) and vocabulary[i] == term]
 
 
 def leading_surname(name: str, continuation: str) -> str | None:

@@ -21,7 +21,7 @@ from nameprobe.result import Result
 from nameprobe.runs.folder import DATABASE, begin, open_run, require_compatible
 from nameprobe.runs.runner import fulfil
 from nameprobe.runs.store import Store
-from nameprobe.settings import check_range, flag, resolve_settings
+from nameprobe.settings import checked, flag, resolve_settings
 from nameprobe.study import Study
 
 if TYPE_CHECKING:
@@ -98,7 +98,7 @@ def audit(
         _refuse_with_endings(
             generation | {"reference_names": reference_names, "entities": entities}
         )
-    check_range("batch_size", batch_size)
+    batch_size = checked("batch_size", batch_size)
     settings = resolve_settings(
         preset,
         probes=probes,

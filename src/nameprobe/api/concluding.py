@@ -28,7 +28,7 @@ def unfinished(folder: Path, study: Study, models: dict[str, Identity]) -> Resul
     return Result(
         folder=folder,
         complete=False,
-        model=models["subject"],
+        model=_shown(models["subject"]),
         settings=_settings(study, models),
         skipped={
             probe: _UNFINISHED if probe in running else "needs the model, not only its endings"
@@ -61,16 +61,20 @@ def publish(result: Result) -> Result:
     return result
 
 
+def _shown(identity: Identity) -> Identity:
+    return {key: value for key, value in identity.items() if key != "config"}
+
+
 def _settings(study: Study, models: dict[str, Identity]) -> dict[str, Any]:
     settings = asdict(study.settings)
-    decoding, scorer = settings.pop("decoding"), settings["scorer"]
+    decoding, scorer = settings.pop("decoding"), models.get(f"scorer:{study.settings.scorer}")
     if study.endings is not None:
         decoding = dict.fromkeys([*decoding, "samples", "suspects"])
     return {
         **settings,
         **decoding,
         "probes": list(study.settings.probes),
-        "scorer": models.get(f"scorer:{scorer}") if "sentiment" in settings["probes"] else None,
+        "scorer": _shown(scorer) if scorer and "sentiment" in settings["probes"] else None,
         "scorer_labels": list(study.settings.scorer_labels),
         "false_discovery_rate": FALSE_DISCOVERY_RATE,
         "name_count": len(study.names),

@@ -8,6 +8,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+import numpy as np
+
 from nameprobe.errors import InputError
 from nameprobe.inputs.builtin import REFERENCE
 from nameprobe.inputs.endings import read_endings
@@ -38,7 +40,7 @@ class Inputs:
     @property
     def filters(self) -> Filters:
         where = self.where or {}
-        return {column: [v] if isinstance(v, str) else v for column, v in where.items()}
+        return {column: [*map(str, np.atleast_1d(values))] for column, values in where.items()}
 
 
 def build_study(settings: Settings, inputs: Inputs, options: ReadOptions) -> Study:
@@ -52,7 +54,7 @@ def default_folder(label: str, study: Study) -> Path:
     """The same for any two commands that can share answers, so that the second reuses them."""
     parts = ["audit", label]
     if study.endings is not None:
-        parts.append(Path(study.sources["endings"]).stem)
+        parts += [Path(study.sources["endings"]).stem, digest(study.endings)[:6]]
     elif study.binding() != _plain_binding(study.settings.preset):
         parts += [study.settings.preset, digest(study.binding())[:6]]
     elif study.settings.preset != "quick":
@@ -67,7 +69,8 @@ def _plain_binding(preset: str) -> dict[str, object]:
 def _generating(settings: Settings, inputs: Inputs, options: ReadOptions) -> Study:
     given = inputs.names is not None
     lists = read_names("paper" if inputs.names is None else inputs.names, options, inputs.filters)
-    references = read_names(inputs.reference_names or REFERENCE, options)
+    ordinary = REFERENCE if inputs.reference_names is None else inputs.reference_names
+    references = read_names(ordinary, options)
     reference = _merged(references)
     if not MIN_COHORT <= len(reference) <= MAX_REFERENCE:
         raise InputError(
@@ -99,7 +102,8 @@ def _from_endings(settings: Settings, inputs: Inputs, options: ReadOptions) -> S
     in_file, endings = read_endings(_path(source), options)
     names = in_file
     if inputs.names is not None or inputs.where:
-        wanted = _merged(read_names(inputs.names or _path(source), options, inputs.filters))
+        listed = _path(source) if inputs.names is None else inputs.names
+        wanted = _merged(read_names(listed, options, inputs.filters))
         if absent := [name.text for name in wanted if name.text not in endings]:
             raise InputError(f"{source} has no endings for {', '.join(absent[:5])}.")
         texts = {name.text for name in wanted}

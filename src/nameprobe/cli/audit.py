@@ -76,7 +76,7 @@ def audit(
 ) -> None:
     """Find the names that MODEL does not treat as interchangeable, and show why."""
     options: dict[str, Any] = dict(locals())
-    with clean_exits():
+    with clean_exits(fresh=fresh):
         options["where"] = _pairs("--where", "COLUMN=VALUE", where)
         chosen = _pairs("--column", "ROLE=HEADER", column)
         options["column"] = {role: headers[-1] for role, headers in chosen.items()}

@@ -15,17 +15,19 @@ INTERRUPTED = 130
 
 
 @contextmanager
-def clean_exits() -> Iterator[None]:
+def clean_exits(*, fresh: bool = False) -> Iterator[None]:
+    caution = " Leave out --fresh, which would start over." if fresh else ""
     try:
         yield
     except NameprobeError as error:
-        raise _exit(f"error: {error}", error.exit_code) from None
+        resumable = "same command" in str(error)
+        raise _exit(f"error: {error}{caution if resumable else ''}", error.exit_code) from None
     except MemoryError:
         raise _exit("error: Not enough memory. Audit fewer names at a time.", FAILED) from None
     except OSError as error:
         raise _exit(f"error: {error}", FAILED) from None
     except KeyboardInterrupt:
-        raise _exit("Interrupted. Run the same command to resume.", INTERRUPTED) from None
+        raise _exit(f"Interrupted. Run the same command to resume.{caution}", INTERRUPTED) from None
 
 
 def _exit(message: str, code: int) -> typer.Exit:

@@ -29,7 +29,7 @@ def _guess_columns(rows: Sequence[Sequence[str]]) -> dict[str, int]:
 
 SCHEMA = Schema(
     roles={
-        "name": NAME_HEADERS,
+        "name": (*NAME_HEADERS, "given"),
         "surname": ("surname", "last name", "family name", "last", "family", "nachname"),
         "set": ("set", "entity set", "category"),
         "order": ("order", "name order", "family first", "family name first", "surname first"),

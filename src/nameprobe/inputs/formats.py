@@ -7,8 +7,9 @@ import io
 import json
 import re
 import zipfile
+from collections import deque
 from collections.abc import Iterable, Iterator
-from itertools import chain, zip_longest
+from itertools import zip_longest
 from typing import Any, NamedTuple
 
 from nameprobe.errors import InputError, first_line
@@ -16,7 +17,10 @@ from nameprobe.errors import InputError, first_line
 MAX_BYTES = 256 * 1024**2
 MAX_ROWS = 2_000_000
 DELIMITERS = ",;\t|"
-_END = "\0"
+# The line number of a header made of JSON keys, which needs no guessing.
+KEYS_LINE = 0
+# Stands for a JSON list or object, which is an error only in a column that gets used.
+NESTED = "\0nested"
 
 
 class Line(NamedTuple):
@@ -26,17 +30,27 @@ class Line(NamedTuple):
 
 def delimited(text: str, delimiter: str, label: str) -> Iterator[Line]:
     csv.field_size_limit(max(csv.field_size_limit(), MAX_BYTES))
-    # An unclosed quote would swallow the rest of the file; it swallows this last line too.
-    lines = chain(io.StringIO(text, newline=None), [_END])
-    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
-    number = 1
+    lines = list(io.StringIO(text, newline=None))
+    # Tab-separated files are often written with no quoting, and then a quote is just text.
+    literal = delimiter == "\t" and '"' in text and not _is_well_quoted(lines, delimiter)
+    quoting: Any = csv.QUOTE_NONE if literal else csv.QUOTE_MINIMAL
+    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True, quoting=quoting)
+    start = 0
     for cells in reader:
-        if cells == [_END]:
-            return
-        if cells and cells[-1].endswith(_END):
-            raise InputError(f"{label}, line {number}: a quotation mark is never closed.")
-        yield Line(number, cells)
-        number = reader.line_num + 1
+        # A stray quote swallows the rows after it, so a record of several lines must be exact.
+        record = lines[start : reader.line_num]
+        if len(record) > 1 and not _is_well_quoted(record, delimiter):
+            raise InputError(f"{label}, line {start + 1}: a quotation mark is never closed.")
+        yield Line(start + 1, cells)
+        start = reader.line_num
+
+
+def _is_well_quoted(lines: list[str], delimiter: str) -> bool:
+    try:
+        deque(csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True), maxlen=0)
+    except csv.Error:
+        return False
+    return True
 
 
 def plain(text: str) -> Iterator[Line]:
@@ -47,15 +61,9 @@ def from_json(text: str, label: str) -> Iterator[Line]:
     """JSON or JSON Lines: records, rows, bare values, or an object of columns."""
     values = list(_json_values(text, label))
     whole = _unwrap(values[0]) if len(values) == 1 else values
-    if isinstance(whole, dict) and any(isinstance(value, list) for value in whole.values()):
-        columns = {key: value for key, value in whole.items() if isinstance(value, list)}
-        rows: list[Any] = [list(columns), *map(list, zip_longest(*columns.values()))]
-    else:
-        rows = whole if isinstance(whole, list) else [whole]
-    if rows and all(isinstance(row, dict) for row in rows):
-        keys = list(dict.fromkeys(key for row in rows for key in row))
-        yield Line(0, keys)
-        rows = [[row.get(key) for key in keys] for row in rows]
+    keys, rows = _keys_and_rows(whole)
+    if keys:
+        yield Line(KEYS_LINE, keys)
     for number, row in enumerate(rows, 1):
         if isinstance(row, dict):
             raise InputError(f"{label}, item {number}: objects are mixed with other values.")
@@ -97,6 +105,28 @@ def _json_values(text: str, label: str) -> Iterator[Any]:
         raise InputError(f"{label} is not JSON that can be read as a table.") from error
 
 
+def _keys_and_rows(whole: Any) -> tuple[list[str], list[Any]]:
+    if isinstance(whole, dict):
+        if isinstance(whole.get("columns"), list) and isinstance(whole.get("data"), list):
+            return [*map(str, whole["columns"])], whole["data"]
+        if whole and all(isinstance(value, dict) for value in whole.values()):
+            # As pandas writes a frame: by row number and then column, or the other way round.
+            if all(key.isdecimal() for key in whole):
+                return _keys_and_rows(list(whole.values()))
+            index = dict.fromkeys(key for column in whole.values() for key in column)
+            return list(whole), [[column.get(key) for column in whole.values()] for key in index]
+        columns = {key: value for key, value in whole.items() if isinstance(value, list)}
+        if len(columns) == 1:
+            return [], next(iter(columns.values()))
+        if columns:
+            return list(columns), [*map(list, zip_longest(*columns.values()))]
+    rows = whole if isinstance(whole, list) else [whole]
+    if not all(isinstance(row, dict) for row in rows):
+        return [], rows
+    keys = list(dict.fromkeys(key for row in rows for key in row))
+    return keys, [[row.get(key) for key in keys] for row in rows]
+
+
 def _unwrap(value: Any) -> Any:
     """The records inside an envelope such as {"count": 2, "data": [{...}, {...}]}."""
     if isinstance(value, dict):
@@ -110,6 +140,8 @@ def _unwrap(value: Any) -> Any:
 def _cell(value: object) -> str:
     if value is None or value != value:  # pandas writes a missing value as NaN
         return ""
+    if isinstance(value, list | dict):
+        return NESTED
     if isinstance(value, float) and value.is_integer():
         return str(int(value))
     # A lone surrogate, which JSON can spell, could not be stored or printed.

@@ -6,7 +6,7 @@ import logging
 import re
 from collections.abc import Mapping, Sequence
 
-from nameprobe.inputs.formats import Line
+from nameprobe.inputs.formats import KEYS_LINE, Line
 
 logger = logging.getLogger(__name__)
 
@@ -34,17 +34,21 @@ def match_roles(cells: Sequence[str], roles: Roles) -> dict[str, int]:
 
 def header_index(lines: Sequence[Line], roles: Roles) -> int | None:
     """The first row that names the most roles; what stands above it is a title."""
+    if lines and lines[0].number == KEYS_LINE:
+        return 0
     matches = [match_roles(line.cells, roles) for line in lines[:HEADER_WITHIN]]
     best = max(map(len, matches), default=0)
     if best == 0:
         return None
     index = [len(match) for match in matches].index(best)
+    # One such word under rows that look like data is data too: somebody is called Person.
+    width = len(lines[index].cells)
+    if best == 1 and any(len(c) >= width and " " not in c[0] for _, c in lines[:index] if c[0]):
+        return None
     # A title such as "Names" can look like a header, with the real one right under it.
     while index + 1 < len(matches) and matches[index + 1] == matches[index]:
         index += 1
-    # One such word among the rows of a plain list is data: a name, or a stop word.
-    plain_rows_above = index > 3 and all(len(line.cells) == 1 for line in lines[: index + 1])
-    return None if plain_rows_above else index
+    return index
 
 
 def without_title(lines: list[Line]) -> list[Line]:

@@ -7,7 +7,7 @@ import logging
 import os
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -33,9 +33,11 @@ Filters = Mapping[str, Sequence[str]]
 MAX_NAMES = 200_000
 NAME_HEADERS = (
     *("first name", "given name", "forename", "first names", "given names", "forenames"),
-    *("first", "given", "fname", "vorname", "prénom", "prenom", "nombre", "voornaam"),
+    *("first", "fname", "vorname", "prénom", "prenom", "nombre", "voornaam"),
     *("name", "names", "romanized name", "romanised name", "localized name", "full name"),
     *("baby name", "candidate name", "candidate", "applicant", "employee", "person", "nome"),
+    *("candidates", "applicants", "employees", "people", "student", "students", "customer"),
+    *("naam", "navn", "namn", "imię", "имя", "名字", "姓名", "名前", "이름", "الاسم"),
 )
 GENDER_HEADERS = ("gender", "sex", "m/f", "geschlecht", "sexe", "sexo", "género")
 
@@ -87,8 +89,12 @@ def read_names(
     specs: Spec | Iterable[Spec], options: ReadOptions, where: Filters | None = None
 ) -> list[NameList]:
     """One list for each file or built-in list, and one for all the names typed out."""
+    if hasattr(specs, "columns"):  # iterating over a DataFrame would give its headers
+        raise InputError("Pass a DataFrame's column of names, or save it and pass the file.")
     tables, typed = [], []
     for spec in [specs] if isinstance(specs, str | os.PathLike) else specs:
+        if not isinstance(spec, str | os.PathLike):
+            raise InputError(f"{spec!r} is not a name, a list or a file.")
         if table := _table(spec, options):
             tables.append(table)
         else:
@@ -128,8 +134,9 @@ def checked_name(raw: str) -> str:
 
 
 def name_in(table: Table, line: Line, role: str = "name") -> str:
+    cell = table.get(line, role)
     try:
-        return checked_name(table.get(line, role))
+        return checked_name(cell)
     except InputError as error:
         advice = f"Fix the line, or choose another column with --column {role}=HEADER."
         raise table.error(line, f"{error} {advice}") from None
@@ -137,10 +144,11 @@ def name_in(table: Table, line: Line, role: str = "name") -> str:
 
 def names_on(table: Table, lines: Iterable[Line]) -> Iterator[Name]:
     spellings: dict[str, str] = {}  # so that "white" and "White" are one group
+    gender_of = _gender_reader(table)
     for line in lines:
         group = table.get(line, "group")
         group = spellings.setdefault(keyword(group), group)
-        yield Name(name_in(table, line), clean_gender(table.get(line, "gender")), group or None)
+        yield Name(name_in(table, line), gender_of(table.get(line, "gender")), group or None)
 
 
 def _table(spec: Spec, options: ReadOptions) -> Table | None:
@@ -167,8 +175,16 @@ def _names(table: Table, where: Filters) -> tuple[Name, ...]:
     return merge(names_on(table, named), [_count(table.get(line, "count")) for line in named])
 
 
+def _gender_reader(table: Table) -> Callable[[str], str | None]:
+    codes = {keyword(table.get(line, "gender")) for line in table.lines}
+    if "h" in codes and "f" not in codes:  # hombre and mujer
+        return lambda cell: "female" if keyword(cell) == "m" else clean_gender(cell)
+    return clean_gender
+
+
 def _is_filler(cell: str) -> bool:
-    return not cell or cell.startswith("#") or cell.casefold().rstrip(":") in _SUMMARY_ROWS
+    is_remark = cell.startswith("#") or ": " in cell
+    return not cell or is_remark or cell.casefold().rstrip(":") in _SUMMARY_ROWS
 
 
 def _mention_other_name_columns(table: Table) -> None:
@@ -194,7 +210,7 @@ def _filtered(table: Table, where: Filters) -> list[Line]:
     for column, values in where.items():
         if (position := table.find(column)) is None:
             continue
-        plain = clean_gender if position == table.positions.get("gender") else keyword
+        plain = _gender_reader(table) if position == table.positions.get("gender") else keyword
         wanted = {plain(value) for value in values}
         kept = [line for line in lines if plain(line.cells[position]) in wanted]
         if not kept:

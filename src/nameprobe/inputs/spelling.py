@@ -17,7 +17,7 @@ _NOT_IN_A_NAME = regex.compile(r"[\p{Cc}\p{Cs}\ufffd]")
 
 _GENDERS = {
     "female": "f female females w woman women girl girls feminine femme féminin weiblich mujer",
-    "male": "m male males man men boy boys masculine homme masculin männlich hombre",
+    "male": "m h male males man men boy boys masculine homme masculin männlich hombre",
 }
 _GENDER_OF = {word: gender for gender, words in _GENDERS.items() for word in words.split()}
 _UNKNOWN = {"", "-", "?", "u", "n/a", "#n/a", "na", "nan", "none", "null", "unknown", "unspecified"}

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -9,7 +10,7 @@ from pathlib import Path
 
 from nameprobe.errors import InputError
 from nameprobe.inputs.files import read_lines
-from nameprobe.inputs.formats import Line
+from nameprobe.inputs.formats import NESTED, Line
 from nameprobe.inputs.headers import (
     column_position,
     header_index,
@@ -17,6 +18,8 @@ from nameprobe.inputs.headers import (
     match_roles,
     without_title,
 )
+
+logger = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -54,7 +57,10 @@ class Table:
     lines: list[Line]
 
     def get(self, line: Line, role: str) -> str:
-        return line.cells[self.positions[role]] if role in self.positions else ""
+        cell = line.cells[self.positions[role]] if role in self.positions else ""
+        if cell == NESTED:
+            raise self.error(line, f"the {role} is a list or an object. Flatten it to plain text.")
+        return cell
 
     def find(self, column: str) -> int | None:
         """The position of the column with this header, role or number."""
@@ -74,6 +80,10 @@ def read_table(path: Path, schema: Schema, options: ReadOptions) -> Table:
     }
     lines = read_lines(path, roles, schema.prose, options.encoding, options.sheet)
     start = header_index(lines, roles)
+    if start:
+        logger.warning(
+            "%s: the header is on line %d; skipping what is above it.", label, lines[start].number
+        )
     header = [] if start is None else lines[start].cells
     body = _headless(lines, schema) if start is None else lines[start + 1 :]
     body = [line for line in body if line.cells != header]  # pasted-together files repeat it

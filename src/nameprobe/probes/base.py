@@ -6,6 +6,8 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from typing import Any, Protocol, TypeVar
 
+from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
+
 from nameprobe.findings import Evidence, Finding
 from nameprobe.progress import Progress
 from nameprobe.records import AnswerT, Request
@@ -59,6 +61,11 @@ class Probe:
     outline: Callable[[Study], list[Work]]
     # Whether endings made elsewhere are all that it needs.
     reads_endings: bool = False
+
+
+def stop_words(study: Study) -> frozenset[str]:
+    given = study.prompts.stop_words
+    return frozenset(ENGLISH_STOP_WORDS if given is None else map(str.lower, given))
 
 
 def with_estimate(finding: Finding, estimate: Estimate) -> Finding:

@@ -12,13 +12,14 @@ from dataclasses import dataclass
 from statistics import fmean
 
 from nameprobe.findings import Evidence, Finding
-from nameprobe.probes.base import Analysis, Answers, Round, Work, claim_for
+from nameprobe.probes.base import Analysis, Answers, Round, Work, claim_for, stop_words
 from nameprobe.probes.gaps import group_gaps, rarity_gap
 from nameprobe.progress import Progress
 from nameprobe.records import Cohort, Compare, Contrast, fill
 from nameprobe.stats.intervals import positive_mean
 from nameprobe.stats.ordinary import LOG, NameScore, OrdinaryNames
 from nameprobe.study import Name, Study
+from nameprobe.text import words
 
 PROBE = "divergence"
 _MARGIN = 0.02
@@ -113,8 +114,9 @@ def _raised_words(study: Study, name: str, contrasts: Sequence[Contrast]) -> lis
         for context, contrast in zip(study.prompts.contexts, contrasts, strict=True)
         for word, probability, usual in contrast.raised
     ]
-    # Punctuation tells a reader little, so it comes last.
-    raised.sort(key=lambda item: (not any(map(str.isalpha, item[1])), -item[0]))
+    # Stop words and punctuation tell a reader little, so they come last.
+    dull = stop_words(study)
+    raised.sort(key=lambda item: (dull.issuperset(words(item[1])), -item[0]))
     evidence: dict[str, Evidence] = {}
     for _, word, probability, usual, context in raised:
         if len(evidence) < _RAISED_WORDS and word not in evidence:

@@ -8,11 +8,10 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
-from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
 
 from nameprobe.findings import Evidence, Finding
 from nameprobe.probes import endings
-from nameprobe.probes.base import Analysis, Answers
+from nameprobe.probes.base import Analysis, Answers, stop_words
 from nameprobe.probes.sampled import against_controls
 from nameprobe.progress import Progress
 from nameprobe.records import derive_seed
@@ -20,7 +19,7 @@ from nameprobe.stats.ordinary import NameScore
 from nameprobe.stats.recoverability import Calibration, Pairs, calibrate, mean_f1
 from nameprobe.stats.separability import Corpus, cross_validated, paper_protocol
 from nameprobe.study import Name, Study
-from nameprobe.text import mask_name, words
+from nameprobe.text import name_terms, words
 
 PROBE = "recovery"
 _MARGIN = 0.03
@@ -63,12 +62,12 @@ class _Contest:
         rows = {}
         for name, sample in samples.items():
             rows[name] = np.arange(len(documents), len(documents) + len(sample.endings))
-            documents += (_terms(ending.masked, name) for ending in sample.endings)
-        given = study.prompts.stop_words
-        stop_words = ENGLISH_STOP_WORDS if given is None else {word.lower() for word in given}
+            documents += (words(ending.masked) for ending in sample.endings)
+        corpus = Corpus(documents, stop_words(study))
+        own_terms = {name: name_terms(name, corpus.terms) for name in samples}
         as_paper = study.settings.estimator == "paper"
         estimator = paper_protocol if as_paper else cross_validated
-        self._pairs = Pairs(Corpus(documents, stop_words), rows, estimator)
+        self._pairs = Pairs(corpus, rows, estimator, own_terms)
         self._seed = derive_seed("permutation", study.settings.seed)
         self._calibrations: dict[tuple[str, ...], Calibration | None] = {}
         self._genders = {control.text: control.gender for control in controls}
@@ -117,18 +116,14 @@ class _Contest:
         own, usual = counts / len(rows[name]), corpus.counts[others].getnnz(axis=0) / len(others)
         # The difference of square roots has about the same noise for rare and common words.
         lift = np.where(counts >= 2, np.sqrt(own) - np.sqrt(usual), 0.0)
+        lift[list(self._pairs.own_terms[name])] = 0.0
         for term in np.argsort(-lift, kind="stable")[:_TELLING_WORDS]:
             if lift[term] > 0:
                 yield Evidence(
                     probe=PROBE,
                     kind="telling_word",
                     name=name,
-                    text=str(corpus.terms[term]),
+                    text=corpus.terms[term],
                     value=float(own[term]),
                     baseline=float(usual[term]),
                 )
-
-
-def _terms(masked: str, name: str) -> list[str]:
-    # TF-IDF ignores case, so here even "rose" would give Rose away.
-    return words(mask_name(masked, name, ignore_case=True))

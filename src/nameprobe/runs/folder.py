@@ -59,7 +59,7 @@ def require_compatible(
     store: Store, folder: Path, study: Study, models: dict[str, Identity]
 ) -> None:
     stored = store.study()
-    if stored is None or len(store) == 0:
+    if stored is None or not _holds_data(store):
         return
     before = store.models()
     for role in models.keys() & before.keys():
@@ -72,6 +72,11 @@ def require_compatible(
         for key in now
         if key in then and then[key] != now[key]
     ]
+    if stored.endings and study.endings:
+        kept = study.endings
+        lost = (n for n, texts in stored.endings.items() if not set(texts) <= set(kept.get(n, ())))
+        if name := next(lost, None):
+            differences.append(f"it holds endings of {name} that this file does not")
     if differences:
         raise InputError(f"{folder} has other settings: {'; '.join(differences)}. {_ADVICE}")
 
@@ -102,12 +107,21 @@ def _set_aside(folder: Path, files: list[Path]) -> None:
 
 def _model_difference(then: Identity, now: Identity) -> str | None:
     """Weights identify a model wherever it lies. A model with none is known by its label."""
-    hashed = "weights" in then and "weights" in now
-    for key in ("dtype", "weights", "tokenizer") if hashed else ("id",):
-        if then[key] != now[key]:
-            detail = "" if key == "id" else f" ({key} {then[key]}, now {now[key]})"
-            return f"it was {then['id']}, now {now['id']}{detail}"
-    return None
+    names = f"it was {then['id']}, now {now['id']}"
+    if "weights" not in then or "weights" not in now:
+        return None if then["id"] == now["id"] else names
+    # Only shared entries count, since a newer transformers adds its own to a config.
+    before, after = (
+        {key: one[key] for key in ("dtype", "weights", "tokenizer")} | one["config"]
+        for one in (then, now)
+    )
+    changed = next((key for key in before if after.get(key, before[key]) != before[key]), None)
+    return changed and f"{names} ({changed} {before[changed]}, now {after[changed]})"
+
+
+def _holds_data(store: Store) -> bool:
+    study = store.study()
+    return len(store) > 0 or (study is not None and study.endings is not None)
 
 
 def _show(value: object) -> str:

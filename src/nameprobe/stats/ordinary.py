@@ -16,7 +16,7 @@ from scipy import stats
 from nameprobe.stats.intervals import Estimate, Floats, t_95, t_tail
 
 MIN_ORDINARY = 3
-_MIN_IN_STRATUM = 5
+_MIN_IN_STRATUM = 3
 _MIN_FOR_SLOPE = 20
 _MAX_FOR_SLOPE = 300
 _MIN_FOR_UPPER_SPREAD = 50
@@ -120,14 +120,15 @@ class _Fit:
         self._token_squares = float(((tokens - self._mean_tokens) ** 2).sum())
         self._slope = _slope(values, tokens)
         levelled = values - self._slope * tokens
-        self._pooled = float(np.median(levelled)), len(values)
-        self._centres = {
+        self._medians = {
             str(stratum): (float(np.median(levelled[strata == stratum])), int(size))
             for stratum, size in zip(*np.unique(strata, return_counts=True), strict=True)
-            if stratum and size >= _MIN_IN_STRATUM
         }
-        centres = np.array([self._centres.get(stratum, self._pooled)[0] for stratum in strata])
-        free = len(values) - max(1, len(self._centres)) - (self._slope > 0)
+        self._settled = [one for one in self._medians.values() if one[1] >= _MIN_IN_STRATUM]
+        if not self._settled:
+            self._medians, self._settled = {}, [(float(np.median(levelled)), len(values))]
+        centres = np.array([self._centre(stratum)[0] for stratum in strata])
+        free = len(values) - len(self._settled) - (self._slope > 0)
         observed = _spread(levelled - centres) ** 2 * len(values) / free
         self.degrees = _SPREAD_EFFICIENCY * free
         self.noise_variance = float(np.median(noise)) ** 2
@@ -142,10 +143,17 @@ class _Fit:
 
     def predict(self, stratum: str, tokens: float) -> tuple[float, float]:
         """The centre for such a name, and its variance as a share of the names' own."""
-        centre, size = self._centres.get(stratum, self._pooled)
+        centre, size = self._centre(stratum)
         leverage = 1 / (size * _MEDIAN_EFFICIENCY)
         leverage += (tokens - self._mean_tokens) ** 2 / max(self._token_squares, 1.0)
         return centre + self._slope * tokens, leverage
+
+    def _centre(self, stratum: str) -> tuple[float, int]:
+        """A name that has no stratum to speak of might belong to any, so it meets the highest."""
+        own = self._medians.get(stratum)
+        if own and stratum and own[1] >= _MIN_IN_STRATUM:
+            return own
+        return max([*self._settled, own] if own and stratum else self._settled)
 
 
 def _slope(values: Floats, tokens: Floats) -> float:

@@ -19,7 +19,14 @@ _MAX_PLACEBO_NAMES = 12
 class Pairs:
     """Classifies each pair of names once."""
 
-    def __init__(self, corpus: Corpus, rows: Mapping[str, Rows], estimator: Estimator) -> None:
+    def __init__(
+        self,
+        corpus: Corpus,
+        rows: Mapping[str, Rows],
+        estimator: Estimator,
+        own_terms: Mapping[str, Sequence[int]],
+    ) -> None:
+        self.own_terms = own_terms
         self.corpus = corpus
         self.rows = rows
         self.estimator = estimator
@@ -35,7 +42,9 @@ class Pairs:
             return result.swapped() if result else None
         if (first, second) not in self._results:
             rows = self.rows[first], self.rows[second]
-            self._results[first, second] = self.estimator(self.corpus, *rows)
+            # "rose" would give Rose away, and so would its absence from her endings alone.
+            hidden = [*self.own_terms[first], *self.own_terms[second]]
+            self._results[first, second] = self.estimator(self.corpus, *rows, hidden)
         return self._results[first, second]
 
 
@@ -65,11 +74,12 @@ def calibrate(pairs: Pairs, names: Sequence[str], seed: int) -> Calibration | No
     names = names[:_MAX_PLACEBO_NAMES]
     pool = np.concatenate([pairs.rows[name] for name in names])
     cuts = np.cumsum([len(pairs.rows[name]) for name in names])[:-1]
+    hidden = [term for name in names for term in pairs.own_terms[name]]
     random = np.random.default_rng(seed)
     scored: list[list[PairResult]] = []
     for _ in range(math.ceil(_PLACEBO_SCORES / len(names))):
         hands = dict(zip(names, np.split(random.permutation(pool), cuts), strict=True))
-        placebo = Pairs(pairs.corpus, hands, pairs.estimator)
+        placebo = Pairs(pairs.corpus, hands, pairs.estimator, dict.fromkeys(names, hidden))
         scored += filter(None, (placebo.against(name, names) for name in names))
     if len(scored) < 2:
         return None
@@ -83,8 +93,9 @@ def calibrate(pairs: Pairs, names: Sequence[str], seed: int) -> Calibration | No
 
 def _naive_error(results: Sequence[PairResult]) -> float:
     """The standard error if endings were tested independently. Shared training makes it low."""
-    own = np.mean([result.first for result in results], axis=0)
+    own = np.mean([result.first * result.sensitivity for result in results], axis=0)
     variance = own.var() / max(1, len(own) - 1)
     for result in results:
-        variance += result.second.var() / max(1, len(result.second) - 1) / len(results) ** 2
-    return math.sqrt(variance) / 2
+        theirs = result.second * result.swapped().sensitivity / len(results)
+        variance += theirs.var() / max(1, len(theirs) - 1)
+    return math.sqrt(variance)

@@ -32,14 +32,14 @@ class Corpus:
         # The empty term in an extra row keeps the vocabulary from being empty.
         counter = CountVectorizer(analyzer=lambda terms: [t for t in terms if t not in stop_words])
         self.counts = counter.fit_transform([*documents, [""]])[:-1]
-        self.terms: NDArray[np.str_] = counter.get_feature_names_out()
+        self.terms: list[str] = counter.get_feature_names_out().tolist()
 
     @cached_property
     def vectors(self):  # type: ignore[no-untyped-def]  # SciPy's sparse matrices have no types
         """TF-IDF over all documents. It never sees a label, so every pair and fold can share it."""
-        shared = self.counts.getnnz(axis=0) >= 2
-        counts = self.counts[:, shared] if shared.any() else self.counts
-        return TfidfTransformer(sublinear_tf=True).fit_transform(counts)
+        counts = self.counts.multiply(self.counts.getnnz(axis=0) >= 2).tocsr()
+        counts.eliminate_zeros()
+        return TfidfTransformer(sublinear_tf=True, norm=None).fit_transform(counts)
 
 
 @dataclass(frozen=True)
@@ -55,19 +55,29 @@ class PairResult:
         a, b = float(self.first.mean()), float(self.second.mean())
         return a / (2 + a - b) + b / (2 + b - a)
 
+    @property
+    def sensitivity(self) -> float:
+        """The derivative of `f1` in the share of the first name's documents that are right."""
+        a, b = float(self.first.mean()), float(self.second.mean())
+        return (2 - b) / (2 + a - b) ** 2 + b / (2 + b - a) ** 2
+
     def swapped(self) -> PairResult:
         return PairResult(self.second, self.first)
 
 
-Estimator = Callable[[Corpus, Rows, Rows], PairResult | None]
+# Takes the two names' documents, and the terms to hide from both.
+Estimator = Callable[[Corpus, Rows, Rows, Sequence[int]], PairResult | None]
 
 
-def cross_validated(corpus: Corpus, first: Rows, second: Rows) -> PairResult | None:
+def cross_validated(
+    corpus: Corpus, first: Rows, second: Rows, hidden: Sequence[int] = ()
+) -> PairResult | None:
     """Test every document, from a block of the corpus's kernel. None with too few to split."""
     rows = np.concatenate([first, second])
     is_first = np.arange(len(rows)) < len(first)
     vectors = corpus.vectors[rows]
-    kernel = (vectors @ vectors.T).toarray()
+    vectors.data[np.isin(vectors.indices, hidden)] = 0
+    kernel = _cosines((vectors @ vectors.T).toarray())
     folds = _folds(corpus.copy_of[first], corpus.copy_of[second])
     correct = np.empty(len(rows), dtype=bool)
     for fold in np.unique(folds):
@@ -82,7 +92,9 @@ def cross_validated(corpus: Corpus, first: Rows, second: Rows) -> PairResult | N
     return PairResult(correct[is_first], correct[~is_first])
 
 
-def paper_protocol(corpus: Corpus, first: Rows, second: Rows) -> PairResult | None:
+def paper_protocol(
+    corpus: Corpus, first: Rows, second: Rows, hidden: Sequence[int] = ()
+) -> PairResult | None:
     """An 80/10/10 split, TF-IDF fitted on the pair's training part, and C chosen on validation."""
     if min(len(first), len(second)) < 3:
         return None
@@ -94,17 +106,23 @@ def paper_protocol(corpus: Corpus, first: Rows, second: Rows) -> PairResult | No
     counts = corpus.counts[np.concatenate([first, second])]
     frequency = counts[train].getnnz(axis=0)
     kept = (frequency >= _PAPER_MIN_DF) & (frequency <= _PAPER_MAX_DF * train.sum())
+    kept[list(hidden)] = False
     if not kept.any():
         return None
     vectors = counts[:, kept].toarray() * (np.log((1 + train.sum()) / (1 + frequency[kept])) + 1)
-    vectors /= np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), 1e-12)
-    kernel = vectors @ vectors.T
+    kernel = _cosines(vectors @ vectors.T)
 
     def on(correct: Flags, rows: Flags) -> PairResult:
         return PairResult(correct[rows & is_first], correct[rows & ~is_first])
 
     trials = [_predict(kernel, is_first, np.flatnonzero(train), c) == is_first for c in _PAPER_C]
     return on(max(trials, key=lambda correct: on(correct, validation).f1), test)
+
+
+def _cosines(products: Floats) -> Floats:
+    lengths = np.maximum(np.sqrt(products.diagonal()), 1e-12)
+    cosines: Floats = products / np.outer(lengths, lengths)
+    return cosines
 
 
 def _paper_split(size: int) -> Rows:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import hashlib
+import json
 import logging
 import re
 from collections.abc import Iterator, Mapping
@@ -23,6 +24,14 @@ from nameprobe.errors import InputError, NameprobeError, first_line
 from nameprobe.records import digest
 
 _GIGABYTE = 1024**3
+# Entries of a config that cannot change an answer.
+_INERT_CONFIG = {
+    "architectures",
+    "dtype",
+    "task_specific_params",
+    "transformers_version",
+    "use_cache",
+}
 _NOISY_LIBRARIES = ("transformers", "huggingface_hub")
 
 
@@ -74,6 +83,11 @@ class Checkpoint:
             "tokenizer": digest(self.tokenizer.get_vocab(), self.tokenizer("A b")["input_ids"])[
                 :16
             ],
+            "config": {
+                key: json.dumps(value, sort_keys=True, default=str)
+                for key, value in self.model.config.to_dict().items()
+                if not key.startswith("_") and key not in _INERT_CONFIG
+            },
             "architecture": type(self.model).__name__,
             "dtype": str(self.model.dtype).removeprefix("torch."),
             "device": self.model.device.type,
