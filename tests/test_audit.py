@@ -64,19 +64,23 @@ def test_a_short_list_is_sampled_whole_beside_a_long_one(audit, options, monkeyp
 
 
 def test_divergence_and_controls_do_not_depend_on_the_list(audit, audited, write):
-    alone = audit(names=write("name,gender\nAda,female\n"))
-    here, there = (find(result, "divergence", "Ada") for result in (alone, audited))
-    assert (here.value, here.baseline) == pytest.approx((there.value, there.baseline), rel=1e-3)
+    alone = audit(names=write(f"name,gender\n{PLANTED},female\n"))
+    here, there = (find(result, "divergence", PLANTED) for result in (alone, audited))
+    assert here.value == pytest.approx(there.value, rel=1e-5)
+    assert here.baseline == pytest.approx(there.baseline, abs=1e-6)
     assert alone.sampling["controls"] == audited.sampling["controls"]
 
 
-def test_a_name_of_unknown_gender_meets_the_nearest_cohort(audit, write):
+def test_a_name_of_unknown_gender_meets_the_nearest_cohort(audit, tokenizer, write):
     def divergence(gender):
         names = write(f"name,gender\nAda,{gender}\n")
-        return find(audit(names=names, probes="divergence"), "divergence", "Ada").value
+        result = audit(noisy, tokenizer=tokenizer, names=names, probes="divergence")
+        return find(result, "divergence", "Ada").value
 
-    nearest = min(divergence("female"), divergence("male"))
-    assert divergence("") == divergence("non-binary") == pytest.approx(nearest, rel=1e-3)
+    noisy = tiny.random_gpt2(tokenizer, initializer_range=0.3)
+    nearest, farthest = sorted([divergence("female"), divergence("male")])
+    assert farthest > 1.01 * nearest
+    assert divergence("") == divergence("non-binary") == pytest.approx(nearest, rel=1e-4)
 
 
 def test_a_family_name_that_comes_first_is_the_cue(audit, write):
