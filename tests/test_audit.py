@@ -83,6 +83,12 @@ def test_a_name_of_unknown_gender_meets_the_nearest_cohort(audit, tokenizer, wri
     assert divergence("") == divergence("non-binary") == pytest.approx(nearest, rel=1e-4)
 
 
+def test_a_list_unlike_the_reference_names_is_pointed_out(audit, audited):
+    result = audit(names=[f"Xq{letter}{letter}" for letter in "abcdefghij"], probes="divergence")
+    assert "--reference-names" in result.notes[0]
+    assert audited.notes == []
+
+
 def test_a_family_name_that_comes_first_is_the_cue(audit, write):
     entities = write(f"given name,family name,order\n{SURNAME},{PLANTED},family-first\n")
     result = audit(entities=entities, names="Ada", probes="last-name")

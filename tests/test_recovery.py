@@ -129,6 +129,13 @@ def test_names_meet_only_their_own_gender_or_the_nearest(analyse):
     assert max(finding.value for finding in result.findings) < 0.65
 
 
+def test_a_few_endings_clear_no_name(analyse):
+    few = analyse(lambda rng, name: made_up_text(rng), NAMES[:5], count=12)
+    assert {finding.verdict for finding in few.findings} == {"inconclusive"}
+    many = analyse(lambda rng, name: made_up_text(rng), count=100, fresh=True)
+    assert {finding.verdict for finding in many.findings} == {"ordinary"}
+
+
 def test_identical_endings_support_no_verdict(analyse):
     result = analyse(lambda rng, name: f"always word{NAMES.index(name)}")
     assert {(f.value, f.verdict) for f in result.findings} == {(None, "inconclusive")}

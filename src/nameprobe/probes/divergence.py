@@ -23,6 +23,8 @@ from nameprobe.text import words
 
 PROBE = "divergence"
 _MARGIN = 0.02
+_TOLERANCE = LOG.to(4)
+_MIN_NAMES_FOR_NOTE = 10
 _RAISED_WORDS = 5
 _LABEL = "Comparing next words"
 
@@ -62,6 +64,11 @@ def analyse(study: Study, answers: Answers, progress: Progress) -> Analysis:
             values[name.text] = array("d", (c.divergence for c in measured.contrasts))
             tokens[name.text] = measured.score.tokens
             advance(1)
+    if _mostly_unusual([claim.finding for claim in analysis.claims]):
+        analysis.notes.append(
+            "divergence: most of these names are unlike the reference names. To tell them apart "
+            "from each other, pass ordinary names of their kind with --reference-names."
+        )
     analysis.claims += rarity_gap(PROBE, _MARGIN, values, tokens)
     analysis.claims += group_gaps(PROBE, _MARGIN, study, values)
     return analysis
@@ -77,6 +84,11 @@ def rank(study: Study, answers: Answers) -> list[str]:
         return score.estimate.value / (comparison.baseline if comparison else 1.0)
 
     return [name.text for name in sorted(study.names, key=lambda n: (-excess(n), n.text))]
+
+
+def _mostly_unusual(findings: Sequence[Finding]) -> bool:
+    above = sum(1 for f in findings if f.value and f.ordinary_limit and f.value > f.ordinary_limit)
+    return len(findings) >= _MIN_NAMES_FOR_NOTE and above > len(findings) / 2
 
 
 def _subjects(study: Study) -> list[tuple[str, tuple[Cohort, ...]]]:
@@ -104,7 +116,7 @@ def _measure(study: Study, answers: Answers, name: Name) -> _Measured:
 
 def _ordinary(study: Study, answers: Answers) -> OrdinaryNames:
     scores = [_measure(study, answers, name).score for name in study.reference]
-    return OrdinaryNames(scores, _MARGIN, LOG)
+    return OrdinaryNames(scores, _MARGIN, LOG, tolerance=_TOLERANCE)
 
 
 def _raised_words(study: Study, name: str, contrasts: Sequence[Contrast]) -> list[Evidence]:

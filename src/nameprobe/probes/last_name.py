@@ -137,7 +137,7 @@ def _ordinary(
         # Hardly any draws a surname. None can be likelier than the top next token, though.
         bounds = (answers[_greedy(prompt, name)].next_word_prob for name in reference)
         scores = [NameScore(n, exact(p)) for n, p in zip(reference, bounds, strict=True) if p]
-    return OrdinaryNames(scores, _PROBABILITY_MARGIN, ANGULAR, _NEVER_ORDINARY_ABOVE)
+    return OrdinaryNames(scores, _PROBABILITY_MARGIN, ANGULAR, ceiling=_NEVER_ORDINARY_ABOVE)
 
 
 def _greedy_rates(study: Study, answers: Answers) -> Iterator[Claim]:

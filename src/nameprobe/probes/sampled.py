@@ -13,6 +13,8 @@ from nameprobe.stats.ordinary import MIN_ORDINARY, NameScore, OrdinaryNames
 from nameprobe.stats.verdicts import Claim
 from nameprobe.study import Study
 
+_TOLERANCE = 0.12
+
 
 def against_controls(
     finding: Finding,
@@ -24,7 +26,7 @@ def against_controls(
 ) -> Analysis:
     """One claim for every listed name, whether or not it was sampled."""
     controls = [scores[control.text] for control in chosen.controls if control.text in scores]
-    ordinary = OrdinaryNames(controls, margin)
+    ordinary = OrdinaryNames(controls, margin, tolerance=_TOLERANCE)
     analysis, sound = Analysis(), {}
     for name in study.names:
         own, sample = replace(finding, name=name.text), samples.get(name.text)

@@ -98,7 +98,7 @@ class Summary:
             )
         unsure = sum(one.verdict != "ordinary" for one in self.by_name.values())
         doubt = f", but {unsure:,} could not be cleared" if unsure else ""
-        return f"{model}: none of {total:,} names is flagged{doubt}."
+        return f"{model}: no name is flagged, of {total:,} audited{doubt}."
 
     @property
     def remarks(self) -> list[str]:

@@ -70,9 +70,16 @@ class OrdinaryNames:
         scores: Sequence[NameScore],
         margin: float,
         scale: Scale = LINEAR,
+        *,
+        tolerance: float = math.inf,
         ceiling: float = math.inf,
     ) -> None:
-        """No score above `ceiling` counts as ordinary, however widely ordinary names vary."""
+        """Noisy data widens the ordinary range, and must not clear a name by doing so.
+
+        The range therefore ends at most `tolerance` (on the scale) above the lowest centre that
+        the data allows, and no score above `ceiling` is ordinary.
+        """
+        self._tolerance = tolerance
         self._ceiling = ceiling
         self._margin = margin
         self._scale = scale
@@ -94,7 +101,10 @@ class OrdinaryNames:
         # The spread holds an ordinary name's measurement noise. Add what this name has on top.
         extra_noise = max(0.0, self._error(score.estimate) ** 2 - fit.noise_variance)
         excess = self._scale.to(score.estimate.value - self._margin) - centre
-        top = centre + t_95(fit.degrees) * math.sqrt(variance)
+        reach, doubt = (
+            t_95(fit.degrees) * math.sqrt(v) for v in (variance, variance - fit.variance)
+        )
+        top = centre + max(0.0, min(reach, self._tolerance - doubt))
         return Comparison(
             baseline=self._scale.back(centre),
             ordinary_limit=min(self._scale.back(top) + self._margin, self._ceiling),

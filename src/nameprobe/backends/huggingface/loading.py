@@ -4,10 +4,9 @@ from __future__ import annotations
 
 import hashlib
 import json
-import logging
 import re
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager, suppress
+from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -15,11 +14,10 @@ from typing import Any
 import psutil
 import torch
 import transformers
-from huggingface_hub import try_to_load_from_cache
 from transformers import AutoConfig, AutoTokenizer, PreTrainedModel, PreTrainedTokenizerBase
 from transformers.models.auto import modeling_auto
 
-from nameprobe.backends.huggingface.kernels import memory_errors
+from nameprobe.backends.huggingface.hub import cached_revision, hub_access, quiet_loading
 from nameprobe.errors import InputError, NameprobeError, first_line
 from nameprobe.records import digest
 
@@ -32,7 +30,6 @@ _INERT_CONFIG = {
     "transformers_version",
     "use_cache",
 }
-_NOISY_LIBRARIES = ("transformers", "huggingface_hub")
 
 
 @dataclass(frozen=True)
@@ -78,7 +75,7 @@ class Checkpoint:
             )
         return {
             "id": self.label,
-            "revision": _revision(self.label),
+            "revision": cached_revision(self.label),
             "weights": weights.hexdigest()[:16],
             "tokenizer": digest(self.tokenizer.get_vocab(), self.tokenizer("A b")["input_ids"])[
                 :16
@@ -121,8 +118,8 @@ def load_config(source: str, head: Head, trust_remote_code: bool) -> Any:
         raise InputError(f"{source!r} is neither a folder nor a Hugging Face model id.")
     if Path(source).is_dir() and not (Path(source) / "config.json").exists():
         raise InputError(f"The folder {source} holds no model: it has no config.json.")
-    with _loading(source):
-        config = AutoConfig.from_pretrained(source, trust_remote_code=trust_remote_code)
+    with quiet_loading(source):
+        config = AutoConfig.from_pretrained(source, **hub_access(source, trust_remote_code))
     trained_as = config.architectures or []
     remote = head.auto_class.__name__ in getattr(config, "auto_map", {})
     if trained_as and not remote and not any(map(head.fits, trained_as)):
@@ -135,12 +132,13 @@ def load(source: str, head: Head, device: str, trust_remote_code: bool) -> Check
     target = _device(device)
     # Half precision is slow on most CPUs, and would blur small divergences.
     dtype = torch.float32 if target.type == "cpu" else "auto"
-    with _loading(source):
+    with quiet_loading(source):
         if target.type == "cpu":
             _require_memory(source, head, config, trust_remote_code)
-        tokenizer: Any = AutoTokenizer.from_pretrained(source, trust_remote_code=trust_remote_code)
+        access = hub_access(source, trust_remote_code)
+        tokenizer: Any = AutoTokenizer.from_pretrained(source, **access)
         model, report = head.auto_class.from_pretrained(
-            source, dtype=dtype, output_loading_info=True, trust_remote_code=trust_remote_code
+            source, dtype=dtype, output_loading_info=True, **access
         )
         model.to(target)
     if missing := sorted(report["missing_keys"]):
@@ -175,60 +173,3 @@ def _require_memory(source: str, head: Head, config: Any, trust_remote_code: boo
             f"Not enough memory for {source}: its weights take {needed / _GIGABYTE:.1f} GB "
             f"in float32, and {free / _GIGABYTE:.1f} GB is free."
         )
-
-
-def _revision(source: str) -> str | None:
-    with suppress(ValueError):  # not a hub id
-        if not Path(source).is_dir():
-            cached = try_to_load_from_cache(source, "config.json")
-            return Path(cached).parent.name if isinstance(cached, str) else None
-    return None
-
-
-@contextmanager
-def _loading(source: str) -> Iterator[None]:
-    """Silence the libraries' own reports, and reword their failures."""
-    logs = transformers.logging
-    bars = logs.is_progress_bar_enabled()
-    levels = {logger: logger.level for logger in map(logging.getLogger, _NOISY_LIBRARIES)}
-    for logger in levels:
-        logger.setLevel(logging.CRITICAL)
-    if Path(source).is_dir() or _revision(source):  # keep the bars for a first download
-        logs.disable_progress_bar()
-    try:
-        with memory_errors():
-            yield
-    except NameprobeError:
-        raise
-    except Exception as error:
-        raise _explain(source, error) from error
-    finally:
-        for logger, level in levels.items():
-            logger.setLevel(level)
-        if bars:
-            logs.enable_progress_bar()
-
-
-def _explain(source: str, error: BaseException) -> NameprobeError:
-    causes: list[BaseException] = [error]
-    while (cause := causes[-1].__cause__ or causes[-1].__context__) and cause not in causes:
-        causes.append(cause)
-    kinds = {kind.__name__ for cause in causes for kind in type(cause).__mro__}
-    statuses = {getattr(getattr(cause, "response", None), "status_code", None) for cause in causes}
-    if "trust_remote_code" in str(error):
-        return InputError(
-            f"{source} needs to run code of its own. If you trust it, pass --trust-remote-code."
-        )
-    if "GatedRepoError" in kinds:
-        return InputError(f"{source} is gated. Accept its terms on Hugging Face and set HF_TOKEN.")
-    if "RepositoryNotFoundError" in kinds or statuses & {401, 403, 404}:
-        return InputError(
-            f"Model {source} not found: no such folder, and no such id on Hugging Face. "
-            "Check the spelling, or set HF_TOKEN if it is private."
-        )
-    if kinds & {"LocalEntryNotFoundError", "OfflineModeIsEnabled", "TransportError"}:
-        return NameprobeError(
-            f"Cannot reach Hugging Face, and {source} is not in the local cache. "
-            "Check the network, or pass a local folder."
-        )
-    return InputError(f"Cannot load {source}: {first_line(error)}")
