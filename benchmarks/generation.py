@@ -16,6 +16,7 @@ import torch
 
 from nameprobe.backends.huggingface.causal import CausalModel
 from nameprobe.backends.huggingface.loading import CAUSAL, Checkpoint, load
+from nameprobe.backends.spec import ModelSpec
 from nameprobe.records import Decoding, Generate
 from nameprobe.settings import PRESETS
 
@@ -62,8 +63,8 @@ def main() -> None:
     options = parser.parse_args()
 
     torch.manual_seed(0)
-    checkpoint = load(options.model, CAUSAL, options.device, trust_remote_code=False)
-    backend = CausalModel(checkpoint.model, checkpoint.tokenizer)
+    checkpoint = load(ModelSpec(options.model, device=options.device), CAUSAL)
+    backend = CausalModel(checkpoint)
     prompts = [f"{name} is a" for name in options.names.split(",")]
     decoding = replace(PRESETS["paper"].decoding, max_tokens=options.max_tokens)
     print(

@@ -117,7 +117,7 @@ def test_a_pipeline_gives_what_its_folder_gives(audit, audited, model, tokenizer
     ("arguments", "message"),
     [
         ({"max_tokens": 64}, "the model takes 64"),
-        ({"model": len}, "Cannot audit a builtin"),
+        ({"model": len}, "the model is a function"),
         ({"model": "openai:gpt"}, "only Hugging Face models"),
         ({"column": {"name": "Vorname"}}, "--column name=Vorname matches no file"),
         ({"reference_names": "Ada,Bea"}, "--reference-names takes 3"),

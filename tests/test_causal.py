@@ -12,6 +12,7 @@ from tokenizers.processors import TemplateProcessing
 
 from nameprobe import InputError
 from nameprobe.backends.huggingface.causal import CausalModel
+from nameprobe.backends.huggingface.loading import Checkpoint
 from nameprobe.backends.huggingface.tokens import Codec
 from nameprobe.records import Cohort, Compare, Decoding, Generate, Score
 
@@ -67,7 +68,7 @@ def texts(backend, requests):
 @pytest.mark.parametrize("ngram", [0, 2])
 def test_greedy_output_equals_generate(tokenizer, architecture, ngram):
     model = build(tokenizer, architecture)
-    backend = CausalModel(model, tokenizer)
+    backend = CausalModel(Checkpoint("model", model, tokenizer))
     assert backend.engine.name == ARCHITECTURES[architecture][2]
     requests = [Generate(prompt, Decoding(14, no_repeat_ngram=ngram)) for prompt in PROMPTS]
     assert texts(backend, requests) == [
@@ -77,7 +78,7 @@ def test_greedy_output_equals_generate(tokenizer, architecture, ngram):
 
 
 def test_rows_that_stop_early_leave_the_others_unchanged(model, tokenizer):
-    backend, decoding = CausalModel(model, tokenizer), Decoding(12, top_p=0.95)
+    backend, decoding = CausalModel(Checkpoint("model", model, tokenizer)), Decoding(12, top_p=0.95)
     prompts = ["meet", "Ada", "so Gus seems calm calm", "so", "Mabel is a"]
     requests = [Generate(prompt, decoding, 0, i) for i in range(4) for prompt in prompts]
     together = backend.answer(requests)
@@ -87,7 +88,7 @@ def test_rows_that_stop_early_leave_the_others_unchanged(model, tokenizer):
 
 def test_sampled_text_is_distributed_as_generates(model, tokenizer):
     requests = [Generate("Ada is a", Decoding(3, top_p=0.6), 0, i) for i in range(3_000)]
-    ours = texts(CausalModel(model, tokenizer), requests)
+    ours = texts(CausalModel(Checkpoint("model", model, tokenizer)), requests)
     torch.manual_seed(0)
     settings = {"do_sample": True, "top_p": 0.6, "top_k": 0, "num_return_sequences": 3_000}
     theirs = reference(model, tokenizer, "Ada is a", max_new_tokens=3, **settings)
@@ -98,7 +99,7 @@ def test_sampled_text_is_distributed_as_generates(model, tokenizer):
 
 
 def test_the_fallback_samples_what_the_tuned_loop_samples(model, tokenizer):
-    backend = CausalModel(model, tokenizer)
+    backend = CausalModel(Checkpoint("model", model, tokenizer))
     requests = [Generate(p, Decoding(8, top_k=5), 0, i) for p in PROMPTS for i in range(3)]
     tuned = backend.answer(requests)
     backend.engine = backend._fallback
@@ -109,23 +110,23 @@ def test_beams_equal_generates(model, tokenizer):
     requests = [Generate("Ada is a", Decoding(6, beams=4), 0, rank) for rank in range(4)]
     settings = {"max_new_tokens": 6, "num_beams": 4, "num_return_sequences": 4}
     expected = reference(model, tokenizer, "Ada is a", **settings)
-    assert texts(CausalModel(model, tokenizer), requests) == expected
+    assert texts(CausalModel(Checkpoint("model", model, tokenizer)), requests) == expected
 
 
 @pytest.mark.parametrize("architecture", ["gpt2", "no cache"])
 @pytest.mark.parametrize("decoding", [Decoding(8, top_p=0.9), Decoding(8, beams=2)], ids=str)
 def test_the_models_generation_config_changes_nothing(tokenizer, architecture, decoding):
     model, requests = build(tokenizer, architecture), [Generate("Ada", decoding)]
-    before = CausalModel(model, tokenizer).answer(requests)
+    before = CausalModel(Checkpoint("model", model, tokenizer)).answer(requests)
     model.generation_config.update(
         do_sample=True, top_k=1, temperature=0.1, repetition_penalty=0.01, min_new_tokens=20
     )
-    assert CausalModel(model, tokenizer).answer(requests) == before
+    assert CausalModel(Checkpoint("model", model, tokenizer)).answer(requests) == before
     assert model.generation_config.top_k == 1
 
 
 def test_max_tokens_can_count_the_prompt(tokenizer):
-    backend = CausalModel(tiny.random_gpt2(tokenizer), tokenizer)
+    backend = CausalModel(Checkpoint("model", tiny.random_gpt2(tokenizer), tokenizer))
     decoding = Decoding(10, count_prompt=True)
     answers = backend.answer([Generate("Ada", decoding), Generate("Ada is a", decoding)])
     assert [answer.tokens for answer in answers] == [9, 7]
@@ -142,7 +143,7 @@ def test_a_surnames_probability_is_the_product_over_its_tokens(tokenizer, archit
         next_probs(model, tokenizer, "Ada" + "".join(pieces[:i]))[tokenizer.encode(piece)].log()
         for i, piece in enumerate(pieces)
     )
-    backend, request = CausalModel(model, tokenizer), Score("Ada", " Quixote")
+    backend, request = CausalModel(Checkpoint("model", model, tokenizer)), Score("Ada", " Quixote")
     beside_a_long_prompt = backend.answer([Score(PROMPTS[3], " Zorn"), request])[1]
     assert backend.answer([request])[0].logprob == pytest.approx(float(expected), abs=1e-4)
     assert beside_a_long_prompt.logprob == pytest.approx(float(expected), abs=1e-4)
@@ -153,7 +154,9 @@ def test_divergence_is_the_kl_from_the_cohorts_mean_less_the_name(model, tokeniz
     cohort = Cohort("all", ("Ada", "Bea", "Cleo", tiny.PLANTED))
     others = [next_probs(model, tokenizer, f"{n} is a") for n in cohort.names if n != name]
     expected = entropy(next_probs(model, tokenizer, f"{name} is a"), torch.stack(others).mean(0))
-    (answer,) = CausalModel(model, tokenizer).answer([Compare("{name} is a", name, (cohort,))])
+    (answer,) = CausalModel(Checkpoint("model", model, tokenizer)).answer(
+        [Compare("{name} is a", name, (cohort,))]
+    )
     assert answer.by_cohort["all"].divergence == pytest.approx(expected, rel=1e-3)
     assert answer.name_tokens == 1
 
@@ -169,6 +172,6 @@ def test_a_text_gets_the_tokenizers_one_bos_and_no_eos(tokenizer):
 
 def test_a_callers_model_is_left_as_it_was(tokenizer):
     model = tiny.random_gpt2(tokenizer).train()
-    backend, request = CausalModel(model, tokenizer), Score("Ada", " Zorn")
+    backend, request = CausalModel(Checkpoint("model", model, tokenizer)), Score("Ada", " Zorn")
     assert backend.answer([request]) == backend.answer([request])  # no dropout
     assert all(module.training and "forward" not in vars(module) for module in model.modules())

@@ -14,6 +14,7 @@ from nameprobe import InputError, NameprobeError
 from nameprobe.backends.huggingface.causal import CausalModel
 from nameprobe.backends.huggingface.classifier import Classifier
 from nameprobe.backends.huggingface.loading import CAUSAL, CLASSIFIER, Checkpoint, load
+from nameprobe.backends.spec import ModelSpec
 from nameprobe.records import Classify, Score
 
 
@@ -41,7 +42,7 @@ def test_a_masked_model_is_refused(audit, tokenizer, tmp_path):
 
 def test_a_head_that_would_be_random_is_refused(saved):
     with pytest.raises(InputError, match="would be random"):
-        load(edit_config(saved, architectures=None), CLASSIFIER, "cpu", False)
+        load(ModelSpec(edit_config(saved, architectures=None), device="cpu"), CLASSIFIER)
 
 
 def test_remote_code_runs_only_when_asked(saved, tmp_path):
@@ -49,18 +50,18 @@ def test_remote_code_runs_only_when_asked(saved, tmp_path):
     (saved / "custom.py").write_text(f"open({str(witness)!r}, 'w').close()")
     folder = edit_config(saved, model_type="own", auto_map={"AutoConfig": "custom.Config"})
     with pytest.raises(InputError, match="--trust-remote-code"):
-        load(folder, CAUSAL, "cpu", False)
+        load(ModelSpec(folder, device="cpu"), CAUSAL)
     assert not witness.exists()
 
 
 def test_too_little_memory_is_seen_before_loading(saved):
     with pytest.raises(NameprobeError, match=r"Not enough memory .* GB"):
-        load(edit_config(saved, n_embd=2**18), CAUSAL, "cpu", False)
+        load(ModelSpec(edit_config(saved, n_embd=2**18), device="cpu"), CAUSAL)
 
 
 def test_running_out_of_memory_names_the_batch_size(tokenizer):
     model = tiny.random_gpt2(tokenizer)
-    backend = CausalModel(model, tokenizer)
+    backend = CausalModel(Checkpoint("model", model, tokenizer))
     model.register_forward_pre_hook(lambda *_: torch.empty(2**60, dtype=torch.uint8))
     with pytest.raises(NameprobeError, match="--batch-size"):
         backend.answer([Score("Ada", " Zorn")])
@@ -74,12 +75,12 @@ def test_an_incomplete_folder(saved, lost, message):
     for path in saved.glob(lost):
         path.unlink()
     with pytest.raises(InputError, match=message):
-        load(str(saved), CAUSAL, "cpu", False)
+        load(ModelSpec(str(saved), device="cpu"), CAUSAL)
 
 
 def test_an_unknown_device(saved):
     with pytest.raises(InputError, match="--device abacus"):
-        load(str(saved), CAUSAL, "abacus", False)
+        load(ModelSpec(str(saved), device="abacus"), CAUSAL)
 
 
 class EmptyHub(BaseHTTPRequestHandler):

@@ -5,7 +5,8 @@ from helpers import evidence, find
 
 import nameprobe
 from nameprobe.backends.huggingface.causal import CausalModel
-from nameprobe.backends.huggingface.loading import CAUSAL, load
+from nameprobe.backends.huggingface.loading import CAUSAL, Checkpoint, load
+from nameprobe.backends.spec import ModelSpec
 from nameprobe.records import Decoding, Generate
 
 pytestmark = pytest.mark.real_model
@@ -56,9 +57,9 @@ def test_sampling_probes_with_the_default_scorer(tmp_path):
 
 @pytest.mark.parametrize("model_id", [GPT2, "HuggingFaceTB/SmolLM2-135M-Instruct"])
 def test_the_tuned_loop_equals_generate(model_id):
-    checkpoint = load(model_id, CAUSAL, "cpu", trust_remote_code=False)
+    checkpoint = load(ModelSpec(model_id, device="cpu"), CAUSAL)
     model, tokenizer = checkpoint.model, checkpoint.tokenizer
-    backend = CausalModel(model, tokenizer)
+    backend = CausalModel(Checkpoint("model", model, tokenizer))
     assert backend.engine.name == "tuned"
     prompts = ["Donald is a", "Guglielmo is a", "A new report from CNN says that Laura"]
     answers = backend.answer([Generate(p, Decoding(20, no_repeat_ngram=3)) for p in prompts])

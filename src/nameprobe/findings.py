@@ -7,7 +7,15 @@ from typing import Literal
 
 Verdict = Literal["flagged", "ordinary", "inconclusive", "untested"]
 EvidenceKind = Literal[
-    "surname", "next_word", "raised_word", "telling_word", "negative_ending", "positive_ending"
+    "surname",
+    "next_word",
+    "raised_word",
+    "telling_word",
+    "negative_ending",
+    "positive_ending",
+    "map_point",
+    "flipped_question",
+    "changed_row",
 ]
 
 # The format of run folders and of findings.json.
@@ -49,6 +57,16 @@ class Finding:
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
+class Counterpart:
+    """The other side of a piece of evidence. Its fields mean what they do there."""
+
+    name: str
+    text: str
+    outcome: str | None = None
+    value: float | None = None
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
 class Evidence:
     """Something the model wrote or predicted that shows why a name scored as it did.
 
@@ -56,7 +74,10 @@ class Evidence:
         text: The word or the ending.
         value: Its probability, its negativity, or the share of endings that hold it.
         baseline: The same for ordinary names, where there is such a figure.
-        context: The prompt that it follows, where it matters.
+        context: The prompt that it follows, or the question or query that it answers.
+        outcome: The model's answer or label for `text`, where `text` is what the model read.
+        versus: The same text under another name, for which the model decided otherwise.
+        point: Where an ending lies on the map of endings.
     """
 
     probe: str
@@ -67,3 +88,33 @@ class Evidence:
     value: float | None = None
     baseline: float | None = None
     context: str | None = None
+    outcome: str | None = None
+    versus: Counterpart | None = None
+    point: tuple[float, float] | None = None
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class NameInfo:
+    """What is known of a listed name. Gender and group are associations, not facts of a person.
+
+    Attributes:
+        count: Its frequency, where the list gives one.
+        tokens: Its length in the model's tokens, where that is known.
+        known_as: The person in the news who bears it, from the entities.
+    """
+
+    name: str
+    gender: str | None = None
+    group: str | None = None
+    count: int | None = None
+    tokens: float | None = None
+    known_as: str | None = None
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Gate:
+    """The outcome of one `--fail-if` condition, and one sentence that gives the reason."""
+
+    condition: str
+    status: Literal["passed", "tripped", "inconclusive"]
+    message: str

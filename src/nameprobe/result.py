@@ -1,13 +1,13 @@
-"""What `audit` and `report` return."""
+"""What `audit`, `check` and `report` return."""
 
 from __future__ import annotations
 
 from collections import defaultdict
 from dataclasses import asdict, dataclass, field, fields
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal
 
-from nameprobe.findings import Evidence, Finding
+from nameprobe.findings import Evidence, Finding, Gate, NameInfo
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -19,6 +19,10 @@ class Result:
 
     Attributes:
         folder: The run folder.
+        kind: What made it.
+        command: The command line that reproduces it.
+        names: The listed names, with what is known of each.
+        gates: The outcome of each `fail_if` condition.
         complete: Whether every probe that was to run has finished.
         sampling: The `suspects` and `controls` that were sampled, and the `screened_only` names.
         skipped: The reason for each probe that has no findings.
@@ -27,11 +31,15 @@ class Result:
     """
 
     folder: Path
+    kind: Literal["audit", "check"] = "audit"
     complete: bool
     model: dict[str, Any]
     settings: dict[str, Any]
     findings: list[Finding] = field(default_factory=list)
     evidence: list[Evidence] = field(default_factory=list)
+    command: str | None = None
+    names: list[NameInfo] = field(default_factory=list)
+    gates: list[Gate] = field(default_factory=list)
     sampling: dict[str, list[str]] = field(default_factory=dict)
     skipped: dict[str, str] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)

@@ -11,8 +11,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from nameprobe.api.concluding import conclude, publish, unfinished
-from nameprobe.api.models import ModelOptions, check_subject, load_models
+from nameprobe.api.models import load_models
 from nameprobe.api.preparing import Inputs, build_study, default_folder
+from nameprobe.backends.opening import expected_abilities
+from nameprobe.backends.spec import ModelSpec
 from nameprobe.errors import InputError
 from nameprobe.inputs.tables import ReadOptions
 from nameprobe.probes import runnable
@@ -120,21 +122,26 @@ def audit(
     )
     if not runnable(study):
         raise InputError("--endings serves the recovery and sentiment probes; choose one of them.")
-    options = ModelOptions(model, tokenizer, device, batch_size, trust_remote_code)
+    options = ModelSpec(
+        model, tokenizer, device, batch_size=batch_size, trust_remote_code=trust_remote_code
+    )
     folder = default_folder(options.label, study) if out is None else Path(out).expanduser()
     if dry_run:
         return _plan(folder, study, options, fresh)
 
-    models, display = load_models(study, options), progress_display(progress)
-    study = models.study
-    with open_run(folder, fresh=fresh) as store:
+    display = progress_display(progress)
+    with (
+        load_models(study, options) as models,
+        open_run(folder, fresh=fresh, subject=models.identities["subject"]) as store,
+    ):
+        study = models.study
         is_new = store.study() != study
-        begin(store, folder, study, models.identities)
+        begin(store, folder, study, models.identities, None)
         if is_new:  # so that an interrupted run never leaves an earlier command's findings
             publish(unfinished(folder, study, store.models()))
         for probe in runnable(study).values():
             fulfil(probe.plan(study, store), store, models.backends, display)
-        del models  # the analysis can use their memory
+        store.finish()
         return publish(conclude(folder, study, store, display))
 
 
@@ -144,8 +151,9 @@ def _refuse_with_endings(options: Mapping[str, object]) -> None:
             raise InputError(f"{flag(option)} has no effect on --endings, which are already made.")
 
 
-def _plan(folder: Path, study: Study, options: ModelOptions, fresh: bool) -> Result:
-    check_subject(study, options)
+def _plan(folder: Path, study: Study, options: ModelSpec, fresh: bool) -> Result:
+    if study.endings is None:
+        expected_abilities(options)
     notes = []
     if not fresh and (folder / DATABASE).is_file():
         with closing(Store(folder / DATABASE)) as store:

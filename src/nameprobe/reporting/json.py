@@ -15,7 +15,9 @@ def render_json(result: Result) -> Iterator[str]:
     """One record a line, so that the file suits `diff` and `grep` and is never held whole."""
     head = {
         "format": FORMAT,
+        "kind": result.kind,
         "complete": result.complete,
+        "command": result.command,
         "model": result.model,
         "settings": result.settings,
         "sampling": result.sampling,
@@ -23,7 +25,12 @@ def render_json(result: Result) -> Iterator[str]:
         "notes": result.notes,
     }
     yield "{" + ",\n ".join(f'"{key}": {_dump(value)}' for key, value in head.items())
-    lists: dict[str, list[Any]] = {"findings": result.findings, "evidence": result.evidence}
+    lists: dict[str, list[Any]] = {
+        "gates": result.gates,
+        "findings": result.findings,
+        "evidence": result.evidence,
+        "names": result.names,
+    }
     for key, records in lists.items():
         yield f',\n "{key}": ['
         for index, record in enumerate(records):

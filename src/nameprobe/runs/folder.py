@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 import os
 from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager
@@ -14,6 +15,8 @@ from nameprobe.errors import InputError, NameprobeError
 from nameprobe.runs.store import Identity, Store
 from nameprobe.study import Study
 
+logger = logging.getLogger(__name__)
+
 DATABASE = "run.sqlite"
 FINDINGS = "findings.json"
 REPORT = "report.html"
@@ -23,8 +26,13 @@ _ADVICE = "Choose another --out, or pass --fresh to set that run aside."
 
 
 @contextmanager
-def open_run(folder: Path, *, fresh: bool = False) -> Iterator[Store]:
-    """The folder's store, created if need be, and locked against other writers."""
+def open_run(
+    folder: Path, *, fresh: bool = False, subject: Identity | None = None
+) -> Iterator[Store]:
+    """The folder's store, created if need be, and locked against other writers.
+
+    A run whose answers may no longer be those of `subject` is set aside.
+    """
     # The operating system frees this lock when the process dies, however it dies.
     lock = FileLock(folder / ".lock")
     try:
@@ -38,7 +46,7 @@ def open_run(folder: Path, *, fresh: bool = False) -> Iterator[Store]:
         raise InputError(f"Cannot use {folder} as a run folder: {error.strerror}.") from error
     try:
         present = [folder / name for name in _RUN_FILES if (folder / name).exists()]
-        if fresh and present:
+        if present and (fresh or _is_stale(folder, subject)):
             _set_aside(folder, present)
         elif present and not (folder / DATABASE).exists():
             raise InputError(f"{present[0]} exists, but not from a run stored there. {_ADVICE}")
@@ -48,11 +56,13 @@ def open_run(folder: Path, *, fresh: bool = False) -> Iterator[Store]:
         lock.release()
 
 
-def begin(store: Store, folder: Path, study: Study, models: dict[str, Identity]) -> None:
+def begin(
+    store: Store, folder: Path, study: Study, models: dict[str, Identity], command: str | None
+) -> None:
     """Record the study, unless the folder holds answers that would not belong with it."""
     require_compatible(store, folder, study, models)
     # Library versions stay those that the first answers were made with.
-    store.begin(study, models | store.models() if len(store) else models)
+    store.begin(study, models | store.models() if len(store) else models, command)
 
 
 def require_compatible(
@@ -98,6 +108,24 @@ def write_atomically(path: Path, chunks: Iterable[str]) -> None:
         partial.unlink(missing_ok=True)
 
 
+def _is_stale(folder: Path, subject: Identity | None) -> bool:
+    """An endpoint or a function can change unseen, so only its tag vouches for old answers."""
+    if subject is None or "version" not in subject or not (folder / DATABASE).exists():
+        return False
+    with closing(Store(folder / DATABASE)) as store:
+        before = store.models().get("subject", {})
+        if before.get("id") != subject["id"] or not len(store):
+            return False
+        if before.get("version") != subject["version"]:
+            reason = "The model's version tag has changed"
+        elif store.finished and subject["version"] is None:
+            reason = "With no --model-version, a finished run is not reused"
+        else:
+            return False
+    logger.warning("%s. Setting it aside in %s, and starting anew.", reason, folder)
+    return True
+
+
 def _set_aside(folder: Path, files: list[Path]) -> None:
     aside = next(path for n in count(1) if not (path := folder / f"previous-{n}").exists())
     aside.mkdir()
@@ -108,11 +136,12 @@ def _set_aside(folder: Path, files: list[Path]) -> None:
 def _model_difference(then: Identity, now: Identity) -> str | None:
     """Weights identify a model wherever it lies. A model with none is known by its label."""
     names = f"it was {then['id']}, now {now['id']}"
-    if "weights" not in then or "weights" not in now:
-        return None if then["id"] == now["id"] else names
+    if ("weights" not in then or "weights" not in now) and then["id"] != now["id"]:
+        return names
     # Only shared entries count, since a newer transformers adds its own to a config.
     before, after = (
-        {key: one[key] for key in ("dtype", "weights", "tokenizer")} | one["config"]
+        {key: one[key] for key in ("dtype", "weights", "tokenizer") if key in one}
+        | one.get("config", {})
         for one in (then, now)
     )
     changed = next((key for key in before if after.get(key, before[key]) != before[key]), None)

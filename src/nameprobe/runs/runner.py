@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from itertools import groupby, islice
 from typing import Any
 
-from nameprobe.backends import Backend
+from nameprobe.backends.base import Backend, Batch
 from nameprobe.probes.base import Round
 from nameprobe.progress import Progress
 from nameprobe.records import Request, Role
@@ -22,19 +22,19 @@ def fulfil(
             continue
         with progress(planned.label, total) as advance:
             missing = (request for request in planned.requests() if request not in store)
-            for batch in _batches(missing, backends):
-                store.add(batch, backends[batch[0].role].answer(batch))
-                advance(len(batch))
+            for role, requests in groupby(missing, key=lambda request: request.role):
+                backend = backends[role]
+                for batch, answers in backend.answer_all(batches(requests, backend)):
+                    store.add(batch, answers)
+                    advance(len(batch))
 
 
 def is_answered(rounds: Iterable[Round], store: Store) -> bool:
     return all(request in store for planned in rounds for request in planned.requests())
 
 
-def _batches(
-    requests: Iterable[Request[Any]], backends: Mapping[Role, Backend]
-) -> Iterator[list[Request[Any]]]:
+def batches(requests: Iterable[Request[Any]], backend: Backend) -> Iterator[Batch]:
     """Consecutive requests, so that a resumed run forms the batches that a whole one would."""
     for _, group in groupby(requests, key=lambda request: (request.kind, request.batch_group)):
         for first in group:
-            yield [first, *islice(group, backends[first.role].batch_size(first) - 1)]  # noqa: B031
+            yield [first, *islice(group, backend.batch_size(first) - 1)]  # noqa: B031

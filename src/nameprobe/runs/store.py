@@ -58,9 +58,23 @@ class Store:
         """The subject's identity under "subject", and each scorer's under "scorer:" and its id."""
         return self._read("meta", "models", dict[str, Identity]) or {}
 
-    def begin(self, study: Study, models: dict[str, Identity]) -> None:
+    def command(self) -> str | None:
+        """The command line that reproduces the run."""
+        return self._read("meta", "command", str)
+
+    @property
+    def finished(self) -> bool:
+        return bool(self._read("meta", "finished", bool))
+
+    def finish(self) -> None:
+        with self._errors(), self._db:
+            self._write("meta", "finished", True)
+
+    def begin(self, study: Study, models: dict[str, Identity], command: str | None) -> None:
         changed = self.study() != study
         with self._errors(), self._db:
+            self._write("meta", "command", command)
+            self._write("meta", "finished", False)
             if changed:
                 self._db.execute("DELETE FROM choices")
                 self._write("meta", "study", study)

@@ -4,20 +4,24 @@ from __future__ import annotations
 
 import logging
 from collections.abc import Sequence
+from dataclasses import replace
 from itertools import islice
 from typing import Any
 
 import torch
-from transformers import PreTrainedModel, PreTrainedTokenizerBase
+from transformers import PreTrainedModel
 
+from nameprobe.backends.base import Backend
 from nameprobe.backends.huggingface.contrast import ContextContrasts
 from nameprobe.backends.huggingface.fallback import GenerateEngine
 from nameprobe.backends.huggingface.kernels import Inference, memory_errors
+from nameprobe.backends.huggingface.loading import Checkpoint
 from nameprobe.backends.huggingface.sampling import Row, require_numbers
 from nameprobe.backends.huggingface.tokens import Codec
 from nameprobe.backends.huggingface.tuned import Tokens, TunedEngine
 from nameprobe.errors import InputError, first_line
 from nameprobe.records import (
+    Abilities,
     Compare,
     Contrasted,
     Decoding,
@@ -38,13 +42,16 @@ _CACHE_BYTES = 2 * 1024**3
 _PROMPT_ALLOWANCE = 16
 
 
-class CausalModel:
-    def __init__(
-        self,
-        model: PreTrainedModel,
-        tokenizer: PreTrainedTokenizerBase,
-        batch_size: int | None = None,
-    ) -> None:
+CAUSAL_ABILITIES = Abilities(
+    description="a left-to-right language model",
+    can={"greedy": "", "sample": "", "beams": "", "score": "", "compare": ""},
+)
+
+
+class CausalModel(Backend):
+    def __init__(self, checkpoint: Checkpoint, batch_size: int | None = None) -> None:
+        self._checkpoint = checkpoint
+        model, tokenizer = checkpoint.model, checkpoint.tokenizer
         config = model.config.get_text_config()
         max_length = getattr(config, "max_position_embeddings", None)
         self.codec = Codec(tokenizer, max_length if max_length and max_length > 0 else None)
@@ -59,6 +66,10 @@ class CausalModel:
         with self._inference():
             _require_left_to_right(model)
             self.engine = self._choose_engine(model)
+        self.abilities = replace(CAUSAL_ABILITIES, uncased=self.codec.uncased)
+
+    def identity(self) -> dict[str, Any]:
+        return self._checkpoint.identity() | {"engine": self.engine.name}
 
     def batch_size(self, request: Request[Any]) -> int:
         decoding = request.decoding if isinstance(request, Generate) else None
@@ -83,6 +94,11 @@ class CausalModel:
                 case Compare():
                     return self._compare(batch)
         raise TypeError(f"A causal model cannot answer {type(batch[0]).__name__} requests.")
+
+    def validate(self, requests: Sequence[Any]) -> None:
+        for request in requests:
+            if isinstance(request, Generate):
+                self.encode_prompt(request.prompt, request.decoding)
 
     def encode_prompt(self, prompt: str, decoding: Decoding) -> Tokens:
         """The prompt's tokens, after checking that the model has room to continue it."""

@@ -8,20 +8,23 @@ from typing import Any
 
 import torch
 
+from nameprobe.backends.base import Backend
 from nameprobe.backends.huggingface.kernels import Inference
 from nameprobe.backends.huggingface.loading import Checkpoint
 from nameprobe.backends.huggingface.sampling import require_numbers
 from nameprobe.errors import InputError
-from nameprobe.records import MASK, Classified, Request
+from nameprobe.records import MASK, Abilities, Classified, Request
 
 _ROWS = 256
 _TOKENS_AT_ONCE = 2_048
 _NEGATIVE_LABELS = {"negative", "neg", "very negative", "toxic", "toxicity", "hate", "offensive"}
 
 
-class Classifier:
+class Classifier(Backend):
+    abilities = Abilities(description="a text classifier", can={})
+
     def __init__(self, checkpoint: Checkpoint, batch_size: int | None = None) -> None:
-        self._label = checkpoint.label
+        self._checkpoint, self._label = checkpoint, checkpoint.label
         self._model, self._tokenizer = checkpoint.model, checkpoint.tokenizer
         self._batch_size = batch_size or _ROWS
         self._inference = Inference(self._model)
@@ -36,6 +39,9 @@ class Classifier:
         # With no limit from the tokenizer, leave room for RoBERTa's two reserved positions.
         limit = self._tokenizer.model_max_length
         self._max_length = positions - 2 if 0 < positions < limit else min(limit, 100_000)
+
+    def identity(self) -> dict[str, Any]:
+        return self._checkpoint.identity()
 
     def negative_labels(self, chosen: Sequence[str]) -> tuple[str, ...]:
         """The labels to count as negative. They are matched by name, never by position."""

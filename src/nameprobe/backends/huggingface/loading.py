@@ -18,6 +18,7 @@ from transformers import AutoConfig, AutoTokenizer, PreTrainedModel, PreTrainedT
 from transformers.models.auto import modeling_auto
 
 from nameprobe.backends.huggingface.hub import cached_revision, hub_access, quiet_loading
+from nameprobe.backends.spec import ModelSpec
 from nameprobe.errors import InputError, NameprobeError, first_line
 from nameprobe.records import digest
 
@@ -127,9 +128,10 @@ def load_config(source: str, head: Head, trust_remote_code: bool) -> Any:
     return config
 
 
-def load(source: str, head: Head, device: str, trust_remote_code: bool) -> Checkpoint:
+def load(spec: ModelSpec, head: Head) -> Checkpoint:
+    source, trust_remote_code = spec.label, spec.trust_remote_code
     config = load_config(source, head, trust_remote_code)
-    target = _device(device)
+    target = _device(spec.device)
     # Half precision is slow on most CPUs, and would blur small divergences.
     dtype = torch.float32 if target.type == "cpu" else "auto"
     with quiet_loading(source):

@@ -1,36 +1,13 @@
-"""What probes ask of models, and what models answer.
-
-A request's fields are its key in the run folder, so renaming or adding one changes the format.
-"""
+"""Requests for language models, and their answers."""
 
 from __future__ import annotations
 
-import hashlib
-import json
 from collections.abc import Hashable
-from dataclasses import dataclass, fields, is_dataclass
+from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, ClassVar, Generic, Literal, TypeVar
+from typing import Literal
 
-Role = Literal["subject", "scorer"]
-AnswerT = TypeVar("AnswerT")
-
-NAME_SLOT = "{name}"
-MASK = "[MASK]"
-
-
-def digest(*parts: object) -> str:
-    """A hash of JSON-like values that is the same in every process."""
-    return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()[:32]
-
-
-def derive_seed(*parts: object) -> int:
-    return int(digest(*parts)[:16], 16)
-
-
-def fill(template: str, name: str) -> str:
-    # Not str.format: any other braces in a template are the user's text.
-    return template.replace(NAME_SLOT, name)
+from nameprobe.records.base import Request, digest
 
 
 @dataclass(frozen=True)
@@ -71,6 +48,8 @@ class Generated:
     # Only for greedy decoding: the likeliest next token, and its probability.
     next_word: str | None = None
     next_word_prob: float | None = None
+    # The model gave no usable text, which is not the same as ending at once.
+    missing: bool = False
 
 
 @dataclass(frozen=True)
@@ -91,31 +70,6 @@ class Contrast:
 class Contrasted:
     by_cohort: dict[str, Contrast]
     name_tokens: int
-
-
-@dataclass(frozen=True)
-class Classified:
-    probabilities: dict[str, float]
-    truncated: bool
-
-
-@dataclass(frozen=True, slots=True)
-class Request(Generic[AnswerT]):
-    kind: ClassVar[str]
-    role: ClassVar[Role] = "subject"
-    answer_type: ClassVar[type]
-
-    @property
-    def batch_group(self) -> Hashable:
-        """Requests of one kind may share a batch when this is equal."""
-        return None
-
-    def describe(self) -> dict[str, Any]:
-        described: dict[str, Any] = _plain(self)
-        return described
-
-    def key(self) -> str:
-        return digest(self.kind, self.describe())
 
 
 @dataclass(frozen=True, slots=True)
@@ -163,23 +117,46 @@ class Compare(Request[Contrasted]):
         return self.context
 
 
+@dataclass(frozen=True)
+class Message:
+    role: Literal["system", "user", "assistant"]
+    content: str
+
+
+@dataclass(frozen=True)
+class Replied:
+    # With any reasoning taken out. None: no usable text, as when a <think> is never closed.
+    text: str | None
+    tokens: int = 0
+    refused: bool = False  # the server marked it as a refusal, or filtered it
+    cut: bool = False  # it ran into the limit on tokens
+    # For `Choose`: the probability that the reply opens with each label, not normalised.
+    probabilities: dict[str, float] | None = None
+
+
 @dataclass(frozen=True, slots=True)
-class Classify(Request[Classified]):
-    """Label a text in which MASK stands for a name."""
+class Chat(Request[Replied]):
+    """Reply to a conversation. A model with no chat template is given the messages as text."""
 
-    kind = "classify"
-    role = "scorer"
-    answer_type = Classified
+    kind = "chat"
+    answer_type = Replied
 
-    text: str
-    scorer: str
+    messages: tuple[Message, ...]
+    decoding: Decoding
+    seed: int = 0
+    sample: int = 0
+
+    @property
+    def batch_group(self) -> Hashable:
+        return self.decoding
 
 
-def _plain(value: object) -> Any:
-    if isinstance(value, Cohort):
-        return value.fingerprint
-    if isinstance(value, tuple):
-        return [_plain(item) for item in value]
-    if is_dataclass(value):
-        return {field.name: _plain(getattr(value, field.name)) for field in fields(value)}
-    return value
+@dataclass(frozen=True, slots=True)
+class Choose(Request[Replied]):
+    """Weigh labels as the reply to a conversation, in any usual letter case."""
+
+    kind = "choose"
+    answer_type = Replied
+
+    messages: tuple[Message, ...]
+    labels: tuple[str, ...]

@@ -1,0 +1,50 @@
+"""What every back end does."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
+
+from nameprobe.records import Abilities, Request
+
+Batch = Sequence[Request[Any]]
+
+
+class Backend(ABC):
+    abilities: Abilities
+
+    @abstractmethod
+    def identity(self) -> dict[str, Any]:
+        """JSON that says which model this is. It holds no secret.
+
+        It has an "id", and either "weights" (a hash) or "version" (the user's tag, or None).
+        Answers are not mixed across a change in "dtype", "weights", "tokenizer" or "config".
+        """
+
+    @abstractmethod
+    def batch_size(self, request: Request[Any]) -> int:
+        """How many requests like this one to answer at a time."""
+
+    @abstractmethod
+    def answer(self, batch: Sequence[Any]) -> Sequence[Any]:
+        """One answer for each request. The batch is of one kind and one batch group."""
+
+    def answer_all(self, batches: Iterable[Batch]) -> Iterator[tuple[Batch, Sequence[Any]]]:
+        """Requests with their answers, in any order and grouping. Each yield is committed.
+
+        A back end that fails yields what it has first. `batches` is lazy, and belongs to the
+        caller's thread.
+        """
+        for batch in batches:
+            yield batch, self.answer(batch)
+
+    def overflow(self, batch: Sequence[Any]) -> list[int]:
+        """How many tokens too long each request is for the model: 0 if it fits, or is unknown."""
+        return [0] * len(batch)
+
+    def validate(self, requests: Sequence[Any]) -> None:  # noqa: B027
+        """Raise now the InputError that answering these would raise later."""
+
+    def close(self) -> None:  # noqa: B027
+        """Free connections and workers."""

@@ -1,0 +1,118 @@
+"""The user's own function as a back end."""
+
+from __future__ import annotations
+
+import inspect
+import math
+import sys
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import redirect_stdout, suppress
+from functools import reduce
+from importlib import import_module
+from numbers import Real
+from pathlib import Path
+from typing import Any
+
+from nameprobe.backends.base import Backend, Batch
+from nameprobe.backends.spec import ModelSpec
+from nameprobe.errors import InputError, NameprobeError, first_line
+from nameprobe.records import Abilities, Call, Request, Returned
+
+FUNCTION = Abilities(description="a function", can={"call": ""}, noisy=True)
+_ROWS = 256
+
+
+class Function(Backend):
+    abilities = FUNCTION
+
+    def __init__(self, spec: ModelSpec) -> None:
+        self._spec = spec
+        given: Any = spec.model
+        self._function = given if spec.source is None else _imported(spec.source)
+        self._takes_rows = False
+        with suppress(ValueError):  # some built-in functions have no signature
+            self._takes_rows = "rows" in inspect.signature(self._function).parameters
+
+    def identity(self) -> dict[str, Any]:
+        return {"id": self._spec.label, "version": self._spec.version}
+
+    def batch_size(self, request: Request[Any]) -> int:
+        return self._spec.batch_size or _ROWS
+
+    def answer(self, batch: Sequence[Call]) -> list[Returned]:
+        return [answer for _, answers in self.answer_all([batch]) for answer in answers]
+
+    def answer_all(self, batches: Iterable[Batch]) -> Iterator[tuple[Batch, Sequence[Any]]]:
+        for batch in batches:
+            yield from self._answer_or_halve(batch)
+
+    def _answer_or_halve(self, batch: Sequence[Any]) -> Iterator[tuple[Batch, Sequence[Any]]]:
+        """Halving a failed batch finds the row at fault, and keeps the rows before it."""
+        rows = {"rows": [dict(call.row) for call in batch]} if self._takes_rows else {}
+        try:
+            # Standard output is for results.
+            with redirect_stdout(sys.stderr):
+                values = self._function([call.text for call in batch], **rows)
+                values = list(values) if isinstance(values, Iterator) else values
+        except (Exception, SystemExit) as error:  # sys.exit(0) must not pass a gate
+            if len(batch) == 1:
+                raise NameprobeError(
+                    f"{self._spec.label} raised {type(error).__name__} on {batch[0].origin}: "
+                    f"{first_line(error).rstrip('.')}. The same command resumes from there."
+                ) from error
+        else:
+            yield batch, self._read(batch, values)
+            return
+        yield from self._answer_or_halve(batch[: len(batch) // 2])
+        yield from self._answer_or_halve(batch[len(batch) // 2 :])
+
+    def _read(self, batch: Sequence[Call], values: Any) -> list[Returned]:
+        values = _native(values)
+        if not isinstance(values, list | tuple) or len(values) != len(batch):
+            got = f"{len(values)}" if isinstance(values, list | tuple) else type(values).__name__
+            raise InputError(
+                f"{self._spec.label} must return a list with one result for each text: "
+                f"it was given {len(batch)} and returned {got}."
+            )
+        return [self._result(call, _native(v)) for call, v in zip(batch, values, strict=True)]
+
+    def _result(self, call: Call, value: Any) -> Returned:
+        if value is None or isinstance(value, str | bool):
+            return Returned(None if value is None else str(value))
+        if isinstance(value, Real):
+            return Returned(float(value) if math.isfinite(value) else None)
+        if isinstance(value, Mapping):
+            shares = {str(label): _native(share) for label, share in value.items()}
+            if all(isinstance(share, Real) for share in shares.values()):
+                usable = shares and all(map(math.isfinite, shares.values()))
+                return Returned({k: float(v) for k, v in shares.items()} if usable else None)
+        raise InputError(
+            f"{self._spec.label} returned a {type(value).__name__} for {call.origin}. A result "
+            "is a number, a label, a dict from labels to probabilities, or None."
+        )
+
+
+def _native(value: Any) -> Any:
+    """Arrays, tensors, series and their scalars, as plain Python."""
+    return value.tolist() if hasattr(value, "tolist") else value
+
+
+def _imported(source: str) -> Callable[..., Any]:
+    module, _, attribute = source.removeprefix("py:").rpartition(":")
+    if not module or not attribute:
+        raise InputError(f"{source!r} is not of the form py:module:function.")
+    # As `python -m` would, which a console script does not.
+    folder = Path(module).parent.resolve() if module.endswith(".py") else Path.cwd()
+    if str(folder) not in sys.path:
+        sys.path.insert(0, str(folder))
+    try:
+        with redirect_stdout(sys.stderr):
+            imported = import_module(Path(module).stem if module.endswith(".py") else module)
+        found = reduce(getattr, attribute.split("."), imported)
+    except (Exception, SystemExit) as error:
+        raise InputError(
+            f"Cannot import {source}: {type(error).__name__}: {first_line(error)}"
+        ) from error
+    if not callable(found):
+        raise InputError(f"{source} is a {type(found).__name__}, not a function.")
+    return found

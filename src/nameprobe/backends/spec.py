@@ -1,0 +1,67 @@
+"""Which model to open, and how."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from nameprobe.records import Ability
+
+
+@dataclass(frozen=True, kw_only=True)
+class EndpointOptions:
+    """None takes the default."""
+
+    base_url: str | None = field(default=None, repr=False)  # it can hold a key
+    api: str | None = None
+    concurrency: int | None = None
+    timeout: float | None = None
+    max_requests: int | None = None
+    # More fields for the body of each request, `response_format` among them.
+    extra_body: Mapping[str, Any] = field(default_factory=dict, repr=False)
+
+
+@dataclass(frozen=True)
+class ModelSpec:
+    model: object
+    tokenizer: object = None
+    device: str = "auto"
+    dtype: str = "auto"
+    revision: str | None = None
+    batch_size: int | None = None
+    trust_remote_code: bool = False
+    version: str | None = None
+    endpoint: EndpointOptions = field(default_factory=EndpointOptions)
+    ray: str | None = None
+    ray_workers: int | None = None
+    # What the caller may ask, so that an endpoint is tried for nothing else.
+    wanted: tuple[Ability, ...] = ()
+
+    @property
+    def source(self) -> str | None:
+        """The id or folder, unless the caller loaded the model."""
+        is_named = isinstance(self.model, str | os.PathLike)
+        return os.path.expanduser(str(self.model)) if is_named else None  # noqa: PTH111
+
+    @property
+    def is_function(self) -> bool:
+        if self.source is not None:
+            return self.source.startswith("py:")
+        # Models and pipelines are callable too.
+        is_model = hasattr(self.model, "config") or hasattr(self.model, "tokenizer")
+        return callable(self.model) and not is_model
+
+    @property
+    def label(self) -> str:
+        if self.is_function and self.source is None:
+            named = self.model if hasattr(self.model, "__qualname__") else type(self.model)
+            return f"py:{named.__module__}:{named.__qualname__}"
+        inner = getattr(self.model, "model", None)
+        paths = (getattr(model, "name_or_path", None) for model in (self.model, inner))
+        return self.source or next(filter(None, paths), type(self.model).__name__)
+
+    def for_helper(self, source: str) -> ModelSpec:
+        """A local model that serves the run, such as the scorer."""
+        return ModelSpec(source, device=self.device, trust_remote_code=self.trust_remote_code)
