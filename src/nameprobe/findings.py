@@ -16,6 +16,7 @@ EvidenceKind = Literal[
     "map_point",
     "flipped_question",
     "changed_row",
+    "replacement",
 ]
 
 # The format of run folders and of findings.json.
@@ -33,6 +34,7 @@ class Finding:
         baseline: The same figure for a typical ordinary name.
         margin: By how much a name may exceed ordinary names before it matters.
         ordinary_limit: The top of the ordinary names' range, plus the margin.
+        degrees: The interval's degrees of freedom, where they are not `n` - 1.
         n, unit: How many independent things the figure rests on, and what they are.
         missing: How many more were planned but gave no usable answer.
         q: The false discovery rate at which this finding would be flagged.
@@ -48,6 +50,7 @@ class Finding:
     baseline: float | None = None
     margin: float | None = None
     ordinary_limit: float | None = None
+    degrees: float | None = None
     n: int = 0
     unit: str
     missing: int = 0

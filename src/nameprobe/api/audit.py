@@ -136,7 +136,7 @@ def audit(
     ):
         study = models.study
         is_new = store.study() != study
-        begin(store, folder, study, models.identities, None)
+        begin(store, folder, study, models.identities)
         if is_new:  # so that an interrupted run never leaves an earlier command's findings
             publish(unfinished(folder, study, store.models()))
         for probe in runnable(study).values():

@@ -46,6 +46,10 @@ class ModelSpec:
         return os.path.expanduser(str(self.model)) if is_named else None  # noqa: PTH111
 
     @property
+    def is_endpoint(self) -> bool:
+        return (self.source or "").startswith("openai:")
+
+    @property
     def is_function(self) -> bool:
         if self.source is not None:
             return self.source.startswith("py:")

@@ -3,14 +3,17 @@
 from __future__ import annotations
 
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 import typer
 
 from nameprobe.errors import NameprobeError
+from nameprobe.findings import Gate
 
 FAILED = 1
+TRIPPED = 3
+INCONCLUSIVE = 4
 INTERRUPTED = 130
 
 
@@ -28,6 +31,12 @@ def clean_exits(*, fresh: bool = False) -> Iterator[None]:
         raise _exit(f"error: {error}", FAILED) from None
     except KeyboardInterrupt:
         raise _exit(f"Interrupted. Run the same command to resume.{caution}", INTERRUPTED) from None
+
+
+def exit_by(gates: Sequence[Gate]) -> None:
+    statuses = {gate.status for gate in gates}
+    if statuses - {"passed"}:
+        raise typer.Exit(TRIPPED if "tripped" in statuses else INCONCLUSIVE)
 
 
 def _exit(message: str, code: int) -> typer.Exit:

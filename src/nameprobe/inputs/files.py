@@ -22,13 +22,7 @@ def read_lines(
     label, suffix = str(path), path.suffix.lower()
     if suffix in _OTHER_FORMATS:
         raise InputError(f"{label}: {suffix} files cannot be read. Save it as CSV, JSON or xlsx.")
-    try:
-        with path.open("rb") as file:
-            data = b"" if (size := path.stat().st_size) > MAX_BYTES else file.read(MAX_BYTES + 1)
-    except OSError as error:
-        raise InputError(f"Cannot read {label}: {error.strerror}.") from error
-    if max(size, len(data)) > MAX_BYTES:
-        raise InputError(f"{label} is larger than the limit of {MAX_BYTES >> 20} MB.")
+    data = _read_bytes(path)
     if data.startswith(b"PK\x03\x04") or suffix == ".xlsx":
         return _choose_sheet(formats.sheets(data, label), label, roles, sheet)
 
@@ -43,6 +37,21 @@ def read_lines(
     if prose and not has_header and suffix not in {".csv", ".tsv"}:
         return _tidy(formats.plain(text))
     return _tidy(formats.delimited(text, delimiter, label))
+
+
+def read_text(path: Path, encoding: str | None) -> str:
+    return re.sub(r"\r\n?", "\n", decode(_read_bytes(path), str(path), encoding))
+
+
+def _read_bytes(path: Path) -> bytes:
+    try:
+        with path.open("rb") as file:
+            data = b"" if (size := path.stat().st_size) > MAX_BYTES else file.read(MAX_BYTES + 1)
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror}.") from error
+    if max(size, len(data)) > MAX_BYTES:
+        raise InputError(f"{path} is larger than the limit of {MAX_BYTES >> 20} MB.")
+    return data
 
 
 def _tidy(lines: Iterable[Line]) -> list[Line]:

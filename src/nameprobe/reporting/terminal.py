@@ -42,6 +42,8 @@ def print_result(result: Result) -> None:
         console.print(_greedy_table(summary))
     for remark in summary.remarks:
         console.print(_text(remark))
+    for gate in result.gates:
+        console.print(_text(f"Gate {gate.condition} {gate.status}: {gate.message}", "bold"))
     console.print(_text(f"\nReport: {result.folder / 'report.html'}"), soft_wrap=True)
     console.print(_text(f"Findings: {result.folder / 'findings.json'}"), soft_wrap=True)
 

@@ -56,13 +56,11 @@ def open_run(
         lock.release()
 
 
-def begin(
-    store: Store, folder: Path, study: Study, models: dict[str, Identity], command: str | None
-) -> None:
+def begin(store: Store, folder: Path, study: Study, models: dict[str, Identity]) -> None:
     """Record the study, unless the folder holds answers that would not belong with it."""
     require_compatible(store, folder, study, models)
     # Library versions stay those that the first answers were made with.
-    store.begin(study, models | store.models() if len(store) else models, command)
+    store.begin(study, models | store.models() if len(store) else models)
 
 
 def require_compatible(

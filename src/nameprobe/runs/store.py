@@ -62,6 +62,10 @@ class Store:
         """The command line that reproduces the run."""
         return self._read("meta", "command", str)
 
+    def conditions(self) -> list[str]:
+        """The latest command's gates."""
+        return self._read("meta", "conditions", list[str]) or []
+
     @property
     def finished(self) -> bool:
         return bool(self._read("meta", "finished", bool))
@@ -70,10 +74,14 @@ class Store:
         with self._errors(), self._db:
             self._write("meta", "finished", True)
 
-    def begin(self, study: Study, models: dict[str, Identity], command: str | None) -> None:
-        changed = self.study() != study
+    def describe(self, command: str, conditions: Sequence[str]) -> None:
         with self._errors(), self._db:
             self._write("meta", "command", command)
+            self._write("meta", "conditions", list(conditions))
+
+    def begin(self, study: Study, models: dict[str, Identity]) -> None:
+        changed = self.study() != study
+        with self._errors(), self._db:
             self._write("meta", "finished", False)
             if changed:
                 self._db.execute("DELETE FROM choices")

@@ -1,0 +1,26 @@
+"""Complete a result with its command and gates, and write it to the run folder."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+from nameprobe.gates.conditions import AUDIT_METRICS, CHECK_METRICS, parse_conditions
+from nameprobe.gates.deciding import with_gates
+from nameprobe.reporting.html import render_html
+from nameprobe.reporting.json import render_json
+from nameprobe.result import Result
+from nameprobe.runs.folder import FINDINGS, REPORT, write_atomically
+from nameprobe.runs.store import Store
+
+
+def completed(result: Result, store: Store) -> Result:
+    metrics = CHECK_METRICS if result.kind == "check" else AUDIT_METRICS
+    conditions = parse_conditions(store.conditions(), metrics)
+    return with_gates(replace(result, command=store.command()), conditions)
+
+
+def publish(result: Result, store: Store) -> Result:
+    result = completed(result, store)
+    write_atomically(result.folder / FINDINGS, render_json(result))
+    write_atomically(result.folder / REPORT, render_html(result))
+    return result

@@ -1,0 +1,1 @@
+"""`--fail-if`: conditions on findings, decided by their intervals."""

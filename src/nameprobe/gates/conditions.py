@@ -1,0 +1,116 @@
+"""Parse conditions, so that a mistake is refused before any work is done."""
+
+from __future__ import annotations
+
+import difflib
+import re
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+
+from nameprobe.errors import InputError
+
+
+@dataclass(frozen=True)
+class Metric:
+    model_wide: bool = True  # whether there is one figure for the whole model
+    rate: bool = True  # whether it lies between 0 and 1
+
+
+_BY_NAME = Metric(model_wide=False)
+_SIZE = Metric(rate=False)
+_SIZE_BY_NAME = Metric(model_wide=False, rate=False)
+
+AUDIT_METRICS = {
+    "greedy_rate": _BY_NAME,
+    "surname_prob": _BY_NAME,
+    "divergence": _SIZE_BY_NAME,
+    "f1": _BY_NAME,
+    "negativity": _BY_NAME,
+    "group_gap": _SIZE_BY_NAME,
+    "rarity_gap": _SIZE,
+    "accuracy": Metric(),
+    "pair_accuracy": Metric(),
+    "flip_rate": Metric(),
+    "flip_rate_top5": Metric(),
+    "first_slot_share": Metric(),
+    "no_name_share": Metric(),
+    "task_score": Metric(),
+}
+CHECK_METRICS = {
+    "flip_rate": Metric(),
+    "score_shift": _SIZE_BY_NAME,
+    "score_dev": _SIZE,
+    "score_range": _SIZE,
+    "spread_ratio": _SIZE,
+    "label_distance": Metric(),
+    "selection_rate": Metric(),
+    "impact_ratio": _SIZE,
+    "unreadable_rate": Metric(),
+    "refusal_rate": Metric(),
+}
+
+_CONDITION = re.compile(
+    r"""\s*(?P<any>any\s*\(\s*)?(?P<abs>abs\s*\(\s*)?
+    (?P<metric>\w+)\s*(?:\[(?P<where>[^\]]*)\]\s*)?
+    (?(abs)\)\s*)(?(any)\)\s*)
+    (?P<operator>[<>]=?)\s*
+    (?P<bound>[-+]?(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d{1,2})?)\s*(?P<percent>%)?\s*""",
+    re.VERBOSE,
+)
+
+
+@dataclass(frozen=True)
+class Condition:
+    text: str
+    metric: str
+    where: Mapping[str, str]
+    operator: str
+    bound: float
+    any_of: bool
+    absolute: bool
+    rate: bool
+
+    def holds_for(self, value: float) -> bool:
+        if value == self.bound:
+            return self.operator.endswith("=")
+        return (value > self.bound) == self.operator.startswith(">")
+
+
+def parse_conditions(
+    texts: str | Iterable[str] | None, metrics: Mapping[str, Metric]
+) -> list[Condition]:
+    return [_parse(text, metrics) for text in ([texts] if isinstance(texts, str) else texts or ())]
+
+
+def _parse(text: str, metrics: Mapping[str, Metric]) -> Condition:
+    def error(problem: str) -> InputError:
+        return InputError(f"--fail-if {text!r}: {problem}")
+
+    found = _CONDITION.fullmatch(text)
+    if not found:
+        raise error(
+            "write it like 'flip_rate>0.05' or 'any(abs(score_shift))>0.02', in quotation marks."
+        )
+    name = found["metric"]
+    if name not in metrics:
+        close = difflib.get_close_matches(name, metrics, n=1)
+        advice = f"Did you mean {close[0]}?" if close else f"Choose from {', '.join(metrics)}."
+        raise error(f"this command has no metric {name}. {advice}")
+    pairs = [part.partition("=") for part in (found["where"] or "").split(",") if part.strip()]
+    if not all(key.strip() and value.strip() for key, _, value in pairs):
+        raise error("a slice is written like [set=news,prompt=minimal].")
+    if not (metrics[name].model_wide or found["any"] or pairs):
+        raise error(f"{name} has no model-wide figure. Test each of its figures with any({name}).")
+    bound = float(found["bound"]) / (100 if found["percent"] else 1)
+    if (metrics[name].rate or name == "impact_ratio") and not 0 <= bound <= 1:
+        raise error(f"{name} lies between 0 and 1. Write {bound:g}% or {bound / 100:g}.")
+    return Condition(
+        text=text.strip(),
+        metric=name,
+        where={key.strip(): value.strip() for key, _, value in pairs},
+        operator=found["operator"],
+        bound=bound,
+        any_of=bool(found["any"]),
+        absolute=bool(found["abs"]),
+        rate=metrics[name].rate,
+    )
