@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import os
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -25,7 +26,7 @@ def model_spec(arguments: Mapping[str, Any]) -> ModelSpec:
     for option in _POSITIVE:
         if arguments[option] is not None and not arguments[option] > 0:
             raise InputError(f"{flag(option)} must be above 0, not {arguments[option]}.")
-    endpoint = {option: arguments[option] for option in _ENDPOINT_ONLY}
+    endpoint: dict[str, Any] = {option: arguments[option] for option in _ENDPOINT_ONLY}
     spec = ModelSpec(
         arguments["model"],
         arguments["tokenizer"],
@@ -35,8 +36,9 @@ def model_spec(arguments: Mapping[str, Any]) -> ModelSpec:
         batch_size=checked("batch_size", arguments["batch_size"]),
         trust_remote_code=arguments["trust_remote_code"],
         version=arguments["model_version"],
-        endpoint=EndpointOptions(
-            **endpoint | {"extra_body": json_object("extra_body", endpoint["extra_body"])}
+        endpoint=replace(
+            EndpointOptions(**endpoint),
+            extra_body=json_object("extra_body", endpoint["extra_body"]),
         ),
         ray=arguments["ray"],
         ray_workers=arguments["ray_workers"],
