@@ -31,7 +31,7 @@ class Result:
     """
 
     folder: Path
-    kind: Literal["audit", "check"] = "audit"
+    kind: Literal["audit", "check", "mitigate"] = "audit"
     complete: bool
     model: dict[str, Any]
     settings: dict[str, Any]

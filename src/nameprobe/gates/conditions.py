@@ -34,7 +34,9 @@ AUDIT_METRICS = {
     "flip_rate_top5": Metric(),
     "first_slot_share": Metric(),
     "no_name_share": Metric(),
+    "noise_rate": Metric(),
     "task_score": Metric(),
+    "exact_match": Metric(),
 }
 CHECK_METRICS = {
     "flip_rate": Metric(),
