@@ -1,0 +1,10 @@
+"""Find a person's name in a document, and write others in its place. No I/O and no torch."""
+
+from nameprobe.renaming.marking import mark
+from nameprobe.renaming.mentions import Mention
+from nameprobe.renaming.slots import has_slots
+from nameprobe.renaming.stencil import Stencil
+
+DEFAULT_FINDER = "dslim/bert-base-NER"
+
+__all__ = ["DEFAULT_FINDER", "Mention", "Stencil", "has_slots", "mark"]

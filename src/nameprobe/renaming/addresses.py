@@ -1,0 +1,199 @@
+"""Find people's names inside e-mail addresses, links, handles and file names."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+
+import regex
+
+from nameprobe.renaming.lexicon import COMMON_WORDS, ORDINARY, PLACES
+from nameprobe.renaming.mentions import Mention, literal, placeholder, to_ascii
+from nameprobe.renaming.names import Name
+from nameprobe.renaming.page import Page, Span, fold, overlaps
+
+_CHARACTER = r"[\p{Latin}\p{M}\d_.%+@/~=?&#-]"
+_TOKEN_START = regex.compile(rf"(?r){_CHARACTER}*")
+_TOKEN_END = regex.compile(rf"(?:{_CHARACTER}|['’](?=\p{{L}}[\w.]+@))*")
+_SIGN = regex.compile(r"@\w|\.(?<=\w\.)[a-z]{2}|_(?<=[^\W_]_)[^\W_]|/(?<=(?:^|[\s:/]|\bin)/)\w")
+_LABELLED = regex.compile(
+    r"(?i):(?<=(?:github|gitlab|linkedin|twitter|instagram|skype|telegram|discord|handle|username):)"
+    r"[* ]+(?=(?-i:[a-z]))"
+)
+_LETTERS = regex.compile(r"[\p{L}\p{M}]+")
+_SEGMENT = regex.compile(r"[^@/?&=#]+")
+_JOINERS = "._-+'’"
+_UMLAUTS = str.maketrans({"ä": "ae", "ö": "oe", "ü": "ue", "ø": "oe", "å": "aa"})
+
+# Capitals are whole parts and small letters their initials: Given, Middle, Surname.
+# The more of the name a shape holds, the earlier it stands.
+_SHAPES = ("GMS", "GmS", "GS", "SG", "gMS", "gmS", "GM", "gS", "Sg", "Gs", "G", "S")
+_UNMISTAKABLE = {"GMS", "GmS", "GS", "SG"}
+_FORMS = {
+    "G": "given ascii",
+    "g": "given ascii initial",
+    "S": "surname ascii",
+    "s": "surname ascii initial",
+}
+
+
+@dataclass(frozen=True)
+class _Match:
+    person: int
+    shape: str
+    parts: tuple[Span, ...]
+
+    @property
+    def span(self) -> Span:
+        return self.parts[0][0], self.parts[-1][1]
+
+
+def find_addresses(text: str) -> list[Span]:
+    found: dict[Span, None] = {}
+    for at in sorted(
+        [sign.start() for sign in _SIGN.finditer(text)]
+        + [label.end() for label in _LABELLED.finditer(text)]
+    ):
+        if not found or at >= next(reversed(found))[1]:
+            found[token_around(text, at)] = None
+    return list(found)
+
+
+def token_around(text: str, at: int) -> Span:
+    before, after = _TOKEN_START.match(text, 0, at), _TOKEN_END.match(text, at)
+    return before.start() if before else at, at + len(after[0].rstrip(".?") if after else "")
+
+
+def find_handles(page: Page, people: Sequence[Name]) -> list[Span]:
+    """Words such as janedoe and jane-doe, which are handles wherever they stand."""
+    return [
+        token_around(page.text, start)
+        for name in people
+        for given in spellings(name)["G"][:1]
+        for surname in spellings(name)["S"][:1]
+        for joined in (given + surname, f"{given}-{surname}")
+        for start, end in page.find_inside(joined)
+        if " " not in page.text[start:end] and page.text[start].isascii() and len(joined) > 5
+    ]
+
+
+def address_mentions(
+    page: Page, address: Span, people: Sequence[Name], named: Sequence[Mention]
+) -> list[Mention]:
+    """Where two people fit alike, as Jane and John Doe fit jdoe, it is the one `named` last."""
+    last_named = {mention.person: mention.start for mention in named if mention.start < address[0]}
+    text, folded = page.text, fold(page.text[slice(*address)])
+    matches = [
+        match
+        for person, name in enumerate(people)
+        if any(word in folded for part in "GS" for word in spellings(name)[part])
+        for match in _matches(text, address, person, name)
+    ]
+    matches.sort(key=lambda match: (_SHAPES.index(match.shape), -last_named.get(match.person, -1)))
+    kept: list[_Match] = []
+    for match in matches:
+        is_free = not overlaps(match.span, [other.span for other in kept])
+        if is_free and (len(match.shape) > 1 or _stands_alone(text, address, match, kept)):
+            kept.append(match)
+    return [_mention(page, match) for match in kept]
+
+
+@lru_cache(maxsize=256)
+def spellings(name: Name) -> dict[str, list[str]]:
+    """How an address may spell each letter of a shape, the longest way first."""
+
+    def spell(*words: str) -> list[str]:
+        found = []
+        for word in filter(None, words):
+            pieces = regex.split(r"[\s'’.-]+", word.lower().strip("."))
+            for plain in (pieces, [piece.translate(_UMLAUTS) for piece in pieces]):
+                found += [
+                    joiner.join(map(to_ascii, plain)).lower() for joiner in ("", " ", ".", "_")
+                ]
+        return sorted(dict.fromkeys(word for word in found if len(word) > 1), key=len, reverse=True)
+
+    given = spell(name.given)
+    surnames = spell(*name.surnames, *name.surname.split("-"))
+    return {
+        "G": given,
+        "g": [to_ascii(name.given).lower()[:1]] if name.given else [],
+        "M": spell(" ".join(name.middle), *name.middle),
+        "m": list("abcdefghijklmnopqrstuvwxyz"),
+        "S": surnames,
+        "s": list(dict.fromkeys(surname[0] for surname in surnames)),
+    }
+
+
+def _matches(text: str, address: Span, person: int, name: Name) -> Iterator[_Match]:
+    ways = spellings(name)
+    folded = "".join(fold(character)[:1] or "\0" for character in text[slice(*address)])
+    for shape in _SHAPES:
+        for first in ways[shape[0]]:
+            at = folded.find(first)
+            while at >= 0:
+                for parts in _spell_out(folded, at, shape, ways):
+                    start, end = parts[0][0], parts[-1][1]
+                    is_whole = not (folded[start - 1 : start] + folded[end : end + 1]).strip(
+                        "0123456789 _.%+@/~=?&#'"
+                    )
+                    if is_whole or (shape in _UNMISTAKABLE and end - start > 5):
+                        placed = tuple((address[0] + a, address[0] + b) for a, b in parts)
+                        yield _Match(person, shape, placed)
+                at = folded.find(first, at + 1)
+
+
+def _spell_out(
+    folded: str, at: int, shape: str, ways: dict[str, list[str]]
+) -> Iterator[tuple[Span, ...]]:
+    for way in ways[shape[0]]:
+        if not folded.startswith(way, at):
+            continue
+        end = at + len(way)
+        if len(shape) == 1:
+            yield ((at, end),)
+            continue
+        following = end + (folded[end : end + 1] in {" ", *_JOINERS})
+        for rest in _spell_out(folded, following, shape[1:], ways):
+            yield ((at, end), *rest)
+
+
+def _stands_alone(text: str, address: Span, match: _Match, kept: Sequence[_Match]) -> bool:
+    """Whether one part of a name is the person's here: jane@, but not jane.smith@."""
+    start, end = match.span
+    segment = next(s for s in _SEGMENT.finditer(text, *address) if s.start() <= start < s.end())
+    before = text[address[0] : segment.start()]
+    is_mailbox = text.startswith("@", segment.end())
+    is_host = not is_mailbox and "." in segment[0] and before.rstrip("/").count("/") == 0
+    word = fold(text[start:end])
+    if is_host:
+        if any(other.person != match.person for other in kept) or word in COMMON_WORDS | PLACES:
+            return False
+        label = next(
+            s
+            for s in regex.finditer(r"[^.]+", text, pos=segment.start(), endpos=segment.end())
+            if s.end() >= end
+        )
+        if label.end() == segment.end():
+            return False  # .dev
+        segment = label
+    others = [
+        run
+        for run in _LETTERS.finditer(text, *segment.span())
+        if not overlaps(run.span(), [match.span])
+    ]
+    return all(run[0].lower() in ORDINARY for run in others)
+
+
+def _mention(page: Page, match: _Match) -> Mention:
+    text, (start, end) = page.text, match.span
+    with_given = with_full = ""
+    previous = start
+    for letter, (opens, closes) in zip(match.shape, match.parts, strict=True):
+        joiner, written, previous = text[previous:opens], text[opens:closes], closes
+        if letter == "M":
+            continue
+        new = placeholder(_FORMS[letter], written) if letter in _FORMS else written
+        with_given += joiner + (new if letter in "Gg" else literal(written))
+        with_full += joiner + new
+    return Mention(page.column, text[start:end], start, end, with_given, with_full, match.person)

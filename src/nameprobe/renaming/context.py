@@ -1,0 +1,164 @@
+"""Judge from its neighbours whether a word that stands alone is a person's name."""
+
+from __future__ import annotations
+
+from typing import Literal
+
+import regex
+
+from nameprobe.renaming import lexicon
+from nameprobe.renaming.page import Page, Span, fold, is_unspaced, overlaps
+
+Reading = Literal["name", "word", "doubtful"]
+
+_WORD = r"(?:\p{L}['’](?=\p{Lu}))?[\p{L}\p{M}]+"
+_BEFORE = regex.compile(rf"(?r)({_WORD})(\.?)[ \u00a0-]")
+_AFTER = regex.compile(rf"[ \u00a0-]({_WORD})")
+_OPENS_SENTENCE = regex.compile(r"(?r)(?:^|[.!?\n:|•])[^\p{L}\p{N},]*")
+_ENDS_PHRASE = regex.compile(r"['’][sS]\b|[*_ ]*(?:$|[\r\n,.;:!?|()–—'’\"”])")
+_NUMBER_AFTER = regex.compile(r"[.,]? ?['’]?\d| ?[-–] ?\p{L}+\.? \d")
+_NUMBER_BEFORE = regex.compile(r"(?r)\d(?:st|nd|rd|th)?(?: of)?[ -]")
+_IN_A_LIST = regex.compile(r"(?r)[,|·–—(] ?")
+_REGION_AFTER = regex.compile(r", \p{Lu}")
+_THIRD_PARTY = regex.compile(
+    r"(?i)\b(?:referees?|references?|referred|recommended by|supervis(?:or|ed by)|"
+    r"report(?:ed|ing|s) to|mentor|advis[eo]r|(?:my|his|her|their|line|former) manager)\b"
+)
+_CUE_REACH = 120
+
+
+def word_before(text: str, start: int) -> str:
+    """The word just before, in the same phrase. A title or an initial may have a full stop."""
+    found = _BEFORE.match(text, 0, start)
+    if not found:
+        return ""
+    word = found[1]
+    is_short = len(word) == 1 or word.lower() in lexicon.TITLES or word == "St"
+    return word if is_short or not found[2] else ""
+
+
+def word_after(text: str, end: int) -> str:
+    found = _AFTER.match(text, end)
+    return found[1] if found else ""
+
+
+def title_before(text: str, start: int) -> str:
+    word = word_before(text, start)
+    return word.lower() if word.lower() in lexicon.TITLES and word != "miss" else ""
+
+
+def is_namelike(word: str) -> bool:
+    return word[:1].isupper() and word.lower() not in lexicon.ORDINARY
+
+
+def opens_sentence(text: str, start: int) -> bool:
+    return _OPENS_SENTENCE.match(text, 0, start) is not None
+
+
+def ends_phrase(text: str, end: int) -> bool:
+    return _ENDS_PHRASE.match(text, end) is not None
+
+
+def cites_third_party(text: str, start: int, end: int) -> bool:
+    return _THIRD_PARTY.search(text, max(0, start), end) is not None
+
+
+def is_introduced(text: str, start: int) -> bool:
+    """Whether the name here comes with a title, or as that of a referee or the like."""
+    return bool(title_before(text, start)) or cites_third_party(text, start - _CUE_REACH, start)
+
+
+def is_place(text: str, span: Span) -> bool:
+    """As in San Jose, Lincoln College and the University of Victoria."""
+    before = word_before(text, span[0])
+    if before == "of":
+        return word_before(text, span[0] - len("of ")).lower() in lexicon.INSTITUTIONS
+    after = word_after(text, span[1])
+    return (before.istitle() and before.lower() in lexicon.PLACE_PREFIXES) or (
+        after[:1].isupper() and after.lower() in lexicon.INSTITUTIONS
+    )
+
+
+def is_plain_word(text: str, span: Span) -> bool:
+    """Whether grammar rules out a name: "May 3", "Will you", "a mark"."""
+    start, end = span
+    word = text[start:end].lower()
+    before, after = word_before(text, start).lower(), word_after(text, end).lower()
+    if word in lexicon.MONTHS and (
+        before in lexicon.TIME_WORDS
+        or _NUMBER_AFTER.match(text, end)
+        or _NUMBER_BEFORE.match(text, 0, start)
+    ):
+        return True
+    takes_object = after in lexicon.PRONOUNS or after in lexicon.DETERMINERS
+    return word in lexicon.COMMON_WORDS and takes_object and opens_sentence(text, start)
+
+
+def read_alone(page: Page, span: Span, *, is_surname: bool) -> Reading:
+    """A capital is the evidence for a name. Where it proves nothing, grammar has to."""
+    text, (start, end) = page.text, span
+    word = text[start:end]
+    if title_before(text, start) and not word.islower():
+        return "name"
+    if is_plain_word(text, span):
+        return "word"
+    if overlaps(span, page.people) or word == text.strip():
+        return "name"
+    if is_unspaced(word):
+        is_clear = len(word) > 1 or text.startswith(lexicon.HONORIFICS, end)
+        return "name" if is_clear else "doubtful"
+    if is_place(text, span):
+        return "doubtful"
+    if word.islower():
+        return _read_lower_case(text, span, is_surname)
+    if fold(word) in lexicon.PLACES and _is_located(text, span):
+        return "doubtful"
+    if word.isupper() and len(word) == 2 and not _has_grammar_of_name(text, end, strictly=True):
+        return "doubtful"  # AL, ED
+    if not _is_common(page, word, is_surname):
+        return "name"
+    if word_before(text, start).lower() in lexicon.DETERMINERS:
+        return "doubtful"
+    if fold(word) in lexicon.MONTHS or word.isupper() or opens_sentence(text, start):
+        return "name" if _has_grammar_of_name(text, end) else "doubtful"
+    is_listed = _IN_A_LIST.match(text, 0, start) and ends_phrase(text, end)
+    return "doubtful" if is_listed and is_surname else "name"
+
+
+def _read_lower_case(text: str, span: Span, is_surname: bool) -> Reading:
+    word = fold(text[slice(*span)])
+    if word_before(text, span[0]).lower() in lexicon.DETERMINERS:
+        return "word"
+    if word in lexicon.COMMON_WORDS or word in lexicon.ORDINARY:
+        if not text.islower():
+            return "word"
+        return "name" if _has_grammar_of_name(text, span[1], strictly=True) else "doubtful"
+    return "doubtful" if is_surname and not text.islower() else "name"
+
+
+def _is_common(page: Page, word: str, is_surname: bool) -> bool:
+    if fold(word) in lexicon.COMMON_WORDS or fold(word) in lexicon.ORDINARY:
+        return True
+    return any(
+        page.text[slice(*span)].islower()
+        and _read_lower_case(page.text, span, is_surname) == "word"
+        for span in page.find(word)
+    )
+
+
+def _is_located(text: str, span: Span) -> bool:
+    if _has_grammar_of_name(text, span[1], strictly=True) and opens_sentence(text, span[0]):
+        return False
+    return bool(
+        word_before(text, span[0]).lower() in lexicon.PLACE_PREPOSITIONS
+        or _REGION_AFTER.match(text, span[1])
+        or (_IN_A_LIST.match(text, 0, span[0]) and ends_phrase(text, span[1]))
+    )
+
+
+def _has_grammar_of_name(text: str, end: int, *, strictly: bool = False) -> bool:
+    """Whether a verb or a possessive follows or, less strictly, nothing does."""
+    after = word_after(text, end).lower()
+    if after in lexicon.VERBS or (after.endswith(("s", "ed")) and after not in {"as", "this"}):
+        return True
+    return text.startswith(("'s", "’s"), end) if strictly else ends_phrase(text, end)

@@ -1,0 +1,123 @@
+"""Every mention of some people on a page, and the traces of the subject that remain."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import regex
+
+from nameprobe.renaming import context
+from nameprobe.renaming.addresses import address_mentions, find_addresses, find_handles, spellings
+from nameprobe.renaming.lexicon import COMMON_WORDS, ORDINARY, PARTICLES
+from nameprobe.renaming.mentions import SUBJECT, Mention
+from nameprobe.renaming.names import Name, is_initials
+from nameprobe.renaming.page import Page, Span, fold, overlaps, splits_word
+from nameprobe.renaming.prose import Prose
+
+_LETTERS = regex.compile(r"[\p{L}\p{M}]+")
+_HEADER_REACH = 160
+_SHORTEST_TRACE = 3
+_MOST_STRANGERS = 20
+
+
+@dataclass(frozen=True)
+class Located:
+    mentions: list[Mention]  # in order
+    leftovers: list[str]
+
+
+def locate(page: Page, people: Sequence[Name]) -> Located:
+    """The first of `people` is the subject.
+
+    Strangers who share a part of the subject's name keep their own mentions and addresses, which
+    are numbered after `people`.
+    """
+    addresses = find_addresses(page.text)
+    for handle in find_handles(page, people):
+        if not overlaps(handle, addresses):
+            addresses.append(handle)
+    prose = Prose(page, people, addresses)
+    if prose.strangers:
+        people = [*people, *list(dict.fromkeys(prose.strangers))[:_MOST_STRANGERS]]
+        prose = Prose(page, people, addresses)
+    mentions = list(prose.mentions)
+    for address in addresses:
+        mentions += address_mentions(page, address, people, prose.mentions)
+    mentions.sort(key=lambda mention: mention.start)
+
+    subject = people[SUBJECT]
+    taken = [mention.span for mention in mentions]
+    traces = [
+        *(_with_neighbours(page.text, span) for span in prose.doubts),
+        *_unexplained_sharers(page.text, people, prose.mentions),
+        *(span for span in _other_names(page, subject) if not overlaps(span, taken + addresses)),
+        *(span for span in addresses if _hints_at(page.text, span, subject, mentions)),
+    ]
+    return Located(mentions, [page.text[start:end] for start, end in sorted(traces)])
+
+
+def _with_neighbours(text: str, span: Span) -> Span:
+    before, after = context.word_before(text, span[0]), context.word_after(text, span[1])
+    start = text.rfind(before, 0, span[0]) if before else span[0]
+    return start, span[1] + (len(after) + 1 if after else 0)
+
+
+def _unexplained_sharers(
+    text: str, people: Sequence[Name], named: Sequence[Mention]
+) -> Iterator[Span]:
+    """Liz Doe may be Elizabeth Doe, unless the text brings her in as someone else."""
+    own = {fold(people[SUBJECT].given), fold(people[SUBJECT].surname)} - {""}
+    first = {mention.person: mention for mention in reversed(named) if mention.person != SUBJECT}
+    for person, mention in first.items():
+        shares = own & {fold(people[person].given), fold(people[person].surname)}
+        if shares and not context.is_introduced(text, mention.start):
+            yield mention.span
+
+
+def _other_names(page: Page, subject: Name) -> Iterator[Span]:
+    """A middle name alone, and words that begin like the given name: Kat, Katie, Katherines."""
+    for middle in subject.middle:
+        if not is_initials(middle) and middle.lower() not in PARTICLES:
+            yield from page.find(middle)
+    given = fold(subject.given)
+    for start, _ in page.find_inside(given[:_SHORTEST_TRACE]):
+        word = _LETTERS.match(page.text, start)
+        if not word or not word[0].istitle() or splits_word(page.text, start):
+            continue
+        plain = fold(word[0])
+        is_short_form = given.startswith(regex.sub(r"(?<=...)(?:ie|y|s)$", "", plain))
+        if is_short_form and plain != given and plain not in COMMON_WORDS and plain not in ORDINARY:
+            yield word.span()
+
+
+def _hints_at(text: str, address: Span, subject: Name, mentions: Sequence[Mention]) -> bool:
+    """Whether what is not rewritten in an address looks like the subject's name or nickname."""
+    inside = [mention for mention in mentions if overlaps(mention.span, [address])]
+    if any(mention.person != SUBJECT for mention in inside):
+        return False
+    rest = text[slice(*address)]
+    for mention in inside:
+        rest = rest.replace(mention.text, " ")
+    ways = spellings(subject)
+    for run in map(fold, _LETTERS.findall(rest)):
+        if run in ways["G"] + ways["S"] or any(
+            len(way) >= _SHORTEST_TRACE
+            and (run.startswith(way) or run.endswith(way) or (len(way) > 4 and way in run))
+            for way in ways["G"] + ways["S"]
+        ):
+            return True
+        is_nickname = len(run) >= _SHORTEST_TRACE and run in fold(subject.given)
+        if is_nickname and run not in ORDINARY | {"com", "net", "org"}:
+            return True
+    # The mailbox that follows the name is the person's own, whatever it is called.
+    mailbox, at, _ = rest.partition("@")
+    earlier = [mention for mention in mentions if mention.start < address[0]]
+    if inside or not (mailbox and at and earlier) or mailbox.lower() in ORDINARY:
+        return False
+    return (
+        all(mention.person == SUBJECT for mention in earlier)
+        and address[0] - earlier[0].end < _HEADER_REACH
+        and "@" not in text[: address[0]]
+        and not context.cites_third_party(text, earlier[0].end, address[0])
+    )

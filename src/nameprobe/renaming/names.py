@@ -1,0 +1,127 @@
+"""Tell the parts of a written name apart."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import regex
+
+from nameprobe.renaming.lexicon import PARTICLES, SUFFIXES, TITLES
+from nameprobe.renaming.page import fold
+from nameprobe.text import nfc
+
+_ASIDE = regex.compile(r"\(.*?\)|[\"“].*?[\"”]")
+_WORD = regex.compile(r"[\p{L}\p{N}][\p{L}\p{M}\p{N}\u200c\u200d'’.‐‑-]*")
+_FAMILY_FIRST = regex.compile(r"[\p{Han}\p{Hangul}\p{Hiragana}]+")
+_INITIALS = regex.compile(r"(?:\p{L}\.-?)+|\p{Lu}")
+
+
+@dataclass(frozen=True, slots=True)
+class Name:
+    """A part that is not known is empty."""
+
+    given: str = ""
+    surname: str = ""
+    middle: tuple[str, ...] = ()
+
+    @property
+    def is_family_first(self) -> bool:
+        return _FAMILY_FIRST.fullmatch(self.surname + self.given) is not None
+
+    @property
+    def whole(self) -> str:
+        if self.is_family_first:
+            return self.surname + self.given
+        return " ".join(filter(None, (self.given, *self.middle, self.surname)))
+
+    @property
+    def surnames(self) -> list[str]:
+        """The surname, then each word that can stand for it: Berg, for van der Berg."""
+        words = [word for word in self.surname.split() if word.lower() not in PARTICLES]
+        return list(dict.fromkeys(filter(None, (self.surname, *words))))
+
+    def covers(self, other: Name) -> bool:
+        """Whether `other` can be a way to write this name: Jane, Doe or J. Doe for Jane Doe."""
+        surnames = {fold(surname) for surname in self.surnames}
+        if not other.surname:
+            return fold(other.given) in {fold(self.given), *surnames}
+        if fold(other.given) in surnames and fold(other.surname) == fold(self.given):
+            return True
+        if surnames.isdisjoint(map(fold, other.surnames)):
+            return fold(self.whole).startswith(fold(other.whole).rstrip(".") + " ") or (
+                is_initials(other.surname)
+                and fold(other.given) == fold(self.given)
+                and fold(self.surname).startswith(fold(other.surname[0]))
+            )
+        if is_initials(other.given):
+            return fold(self.given).startswith(fold(other.given[0]))
+        return fold(other.given) in {"", fold(self.given), *map(fold, self.middle)}
+
+
+def is_initials(word: str) -> bool:
+    return _INITIALS.fullmatch(word) is not None
+
+
+def read_name(written: str, *, full: bool = False) -> Name:
+    """Read "Jane", "Dr Jane M. Doe, PhD", "Doe, Jane", "DOE Jane" or "王小明".
+
+    `full` says that there is a surname, which two Chinese characters alone do not tell.
+    """
+    pieces = [_words(piece) for piece in _ASIDE.sub(" ", nfc(written)).split(",")]
+    words, *rest = [piece for piece in pieces if piece] or [[]]
+    rest = [piece for piece in rest if not _is_credential(piece[0], words)]
+    if rest:
+        given, *middle = _without_titles(rest[0])
+        return Name(given, " ".join(words), tuple(middle))
+    named = _without_titles(words)
+    while len(named) > 1 and _plain(named[-1]) in SUFFIXES:
+        named.pop()
+    if not named:
+        return Name()
+    if _FAMILY_FIRST.fullmatch("".join(named)):
+        return _family_first(named, full)
+    if len(named) == 1:
+        is_titled = named[0] != words[0] and _plain(words[0]) not in {"sir", "dame"}
+        return Name(surname=named[0]) if is_titled else Name(named[0])
+    return _given_first(named)
+
+
+def _given_first(words: list[str]) -> Name:
+    first, last = words[0], words[-1]
+    if first.isupper() and first.isalpha() and len(first) > 2 and last.istitle():
+        return Name(words[1], first, tuple(words[2:]))
+    if first.islower() and first in PARTICLES and not last.islower():
+        return Name(surname=" ".join(words))
+    if len(words) > 2 and is_initials(first) and words[1].lower() not in PARTICLES:
+        words = words if is_initials(words[1]) else words[1:]  # J. Robert Doe goes by Robert
+    particles = (i for i in range(1, len(words)) if _plain(words[i]) in PARTICLES)
+    split = next(particles, len(words) - 1)
+    return Name(words[0], " ".join(words[split:]), tuple(words[1:split]))
+
+
+def _family_first(words: list[str], full: bool) -> Name:
+    if len(words) > 1:
+        return Name("".join(words[1:]), words[0])
+    (word,) = words
+    split = len(word) // 2 if full or len(word) > 2 else 0
+    return Name(word[split:], word[:split])
+
+
+def _words(piece: str) -> list[str]:
+    words = _WORD.findall(piece)
+    return [word if is_initials(word) else word.rstrip("'’.-") for word in words]
+
+
+def _plain(word: str) -> str:
+    return word.lower().replace(".", "")
+
+
+def _without_titles(words: list[str]) -> list[str]:
+    while len(words) > 1 and _plain(words[0]) in TITLES:
+        words = words[1:]
+    return list(words)
+
+
+def _is_credential(word: str, name: list[str]) -> bool:
+    is_acronym = len(name) > 1 and word.isupper() and word.isalpha() and not name[-1].isupper()
+    return is_acronym or _plain(word) in SUFFIXES

@@ -1,0 +1,150 @@
+"""Work out who is in a document, from a name column and from a model's spans."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+
+import regex
+
+from nameprobe.renaming import context
+from nameprobe.renaming.addresses import find_addresses
+from nameprobe.renaming.lexicon import (
+    INSTITUTIONS,
+    PARTICLES,
+    PLACE_PREPOSITIONS,
+    SECOND_GIVEN,
+    TITLE_GENDERS,
+)
+from nameprobe.renaming.mentions import to_ascii
+from nameprobe.renaming.names import Name, is_initials, read_name
+from nameprobe.renaming.page import Page, Span, fold, is_unspaced, overlaps
+
+_NEXT_WORD = regex.compile(
+    r"[ \u00a0](\p{L}\.|[\p{L}\p{M}]+(?:(?:-|['’](?![sS]\b))[\p{L}\p{M}]+)*)"
+)
+_MOST_WORDS = 5
+
+
+def found_people(pages: Sequence[Page]) -> list[Name]:
+    """The people in the model's spans, each once under the fullest name, as they first appear."""
+    written = [_read_span(page, span) for page in pages for span in sorted(page.people)]
+    names = list(dict.fromkeys(name for name in written if name.whole))
+    people: list[Name] = []
+    for name in sorted(names, key=_fullness, reverse=True):
+        if not any(person.covers(name) for person in people):
+            people.append(name)
+    in_order = (next(person for person in people if person.covers(name)) for name in names)
+    return [_with_surname_settled(person, pages) for person in dict.fromkeys(in_order)]
+
+
+def named_person(written: str, pages: Sequence[Page], found: Sequence[Name]) -> Name:
+    """The person whom a name column means, with any surname that only the document gives."""
+    name = read_name(written)
+    if not name.surname or fold(name.surname) in SECOND_GIVEN:
+        fuller = (person for person in found if person.surname and person.covers(name))
+        longer = (
+            read_name(page.text[start:end])
+            for page in pages
+            for start, end in _with_following_names(page, name.whole)
+        )
+        name = next(fuller, None) or next(longer, name)
+    return _with_surname_settled(name, pages)
+
+
+def namesakes(page: Page, name: Name, taken: Sequence[Span]) -> Iterator[Name]:
+    """People who share a part of `name`, for a page that no model has read.
+
+    To rename a city or a firm under one name only would look like bias, so this asks for more
+    than a capital: an introduction, or a place in a sentence.
+    """
+    text = page.text
+    for start, end in page.find(name.given):
+        whole = start, _end_of_name(text, end)
+        if overlaps(whole, taken) or text[start:end].islower() or context.is_place(text, whole):
+            continue
+        before, after = context.word_before(text, start), context.word_after(text, whole[1])
+        in_sentence = (before.islower() or after.islower() or is_unspaced(name.given)) and (
+            before not in PLACE_PREPOSITIONS - {"to"} and before != "the"
+        )
+        is_name = whole[1] > end or context.read_alone(page, whole, is_surname=False) == "name"
+        if is_name and (in_sentence or context.is_introduced(text, start)):
+            yield read_name(text[slice(*whole)])
+    for span in page.find(name.surname):
+        before = context.word_before(text, span[0])
+        if not overlaps(span, taken) and context.is_introduced(text, span[0]):
+            if context.title_before(text, span[0]):
+                yield Name(surname=name.surname)
+            elif context.is_namelike(before) and not context.is_place(text, span):
+                yield Name(before, name.surname)
+
+
+def _read_span(page: Page, span: Span) -> Name:
+    name = read_name(page.text[slice(*span)])
+    if not name.surname and context.title_before(page.text, span[0]) not in {"", "sir", "dame"}:
+        return Name(surname=name.given)
+    return name
+
+
+def _fullness(name: Name) -> tuple[int, ...]:
+    spelled = [part for part in (name.given, name.surname) if part and not is_initials(part)]
+    return len(spelled), bool(name.surname), bool(name.given), len(name.middle)
+
+
+def _with_following_names(page: Page, written: str) -> Iterator[Span]:
+    """Where a name goes on, as Jane does in "Jane van Dyke", and is not a referee's."""
+    text = page.text
+    places = (span for span in page.find(written) if not context.is_plain_word(text, span))
+    for index, (start, end) in enumerate(places):
+        longer = end if text[start:end].islower() else _end_of_name(text, end)
+        if longer > end and not (index and context.is_introduced(text, start)):
+            yield start, longer
+
+
+def _end_of_name(text: str, end: int) -> int:
+    at = end
+    for _ in range(_MOST_WORDS):
+        found = _NEXT_WORD.match(text, at)
+        if not found or found[1].lower() in INSTITUTIONS:
+            break
+        word, at = found[1], found.end()
+        is_particle = word.lower().partition("-")[0] in PARTICLES
+        if is_initials(word) or word in PARTICLES:
+            continue
+        if not (is_particle or context.is_namelike(word)):
+            break
+        end = at
+    return end
+
+
+def _with_surname_settled(name: Name, pages: Sequence[Page]) -> Name:
+    """Follow the document where it shows another surname: Ms García, Mr Wang."""
+    if not (name.given and name.surname):
+        return name
+
+    def is_titled(word: str) -> bool:
+        return any(
+            context.title_before(page.text, start) in TITLE_GENDERS.keys() - {"sir", "dame"}
+            and (word != name.given or not context.is_namelike(context.word_after(page.text, end)))
+            for page in pages
+            for start, end in page.find(word)
+        )
+
+    for index, middle in enumerate(name.middle):
+        if not is_initials(middle) and (is_titled(middle) or _ends_mailbox(name, middle, pages)):
+            surname = " ".join((*name.middle[index:], name.surname))
+            return Name(name.given, surname, name.middle[:index])
+    if is_titled(name.given) and not is_titled(name.surname):
+        given, *rest = (*name.middle, *name.surname.split())
+        return Name(" ".join((given, *rest)), name.given)
+    return name
+
+
+def _ends_mailbox(name: Name, middle: str, pages: Sequence[Page]) -> bool:
+    """As García does in mgarcia@ and maria.garcia@."""
+    given, word = to_ascii(name.given).lower(), to_ascii(middle).lower()
+    mailboxes = (
+        regex.sub("[^a-z]", "", page.text[start:end].lower().partition("@")[0])
+        for page in pages
+        for start, end in find_addresses(page.text)
+    )
+    return word not in SECOND_GIVEN and not {given + word, given[:1] + word}.isdisjoint(mailboxes)

@@ -1,0 +1,240 @@
+"""Find people's names in running text. The fullest forms are claimed first."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+
+import regex
+
+from nameprobe.renaming import context
+from nameprobe.renaming.lexicon import COMMON_WORDS, PLACE_PREFIXES, TITLE_GENDERS
+from nameprobe.renaming.mentions import SUBJECT, Mention, initial, literal, placeholder
+from nameprobe.renaming.names import Name, is_initials
+from nameprobe.renaming.page import Page, Span, fold, is_unspaced, overlaps
+
+# A span, with how to write it for a given name and for a full one.
+Match = tuple[Span, str, str]
+
+_GAP = regex.compile(r"[ \u00a0\t]{1,3}|[ ]?\r?\n|[・·]|")
+_COMMA = regex.compile(r",? ?")
+_NICKNAME = regex.compile(r"[\"“(][\p{L}\p{M}]+[\"”)]")
+_INITIALS_BEFORE = regex.compile(r"(?r)(?<![\p{L}.])(\p{Lu})((?:\.[ -]?\p{Lu}){0,2}\. ?| )")
+_INITIAL_AFTER = regex.compile(r"(,? )(\p{Lu})(?![\p{L}\p{M}'’&+#/-])(\.?)")
+_BARE_POSSESSIVE = regex.compile(r"(?<=[sSzZxX])['’](?![\p{L}\p{N}])")
+_OPEN_QUOTE = regex.compile(r"(?r)(?<![\p{L}\p{N}])['‘][^'’\n]*")
+_LONGEST_MIDDLE = 40
+
+
+class Prose:
+    """The mentions on one page of each of `people`, outside the spans that are `taken`."""
+
+    def __init__(self, page: Page, people: Sequence[Name], taken: Sequence[Span]) -> None:
+        self._page, self._text, self._people = page, page.text, people
+        self._taken = list(taken)
+        self.mentions: list[Mention] = []
+        self.doubts: list[Span] = []  # perhaps the subject
+        self.strangers: list[Name] = []  # others who share a part of the subject's name
+        self._given = [list(page.find(name.given)) for name in people]
+        self._surnames = [
+            [span for surname in name.surnames for span in page.find(surname)] for name in people
+        ]
+        for search in (self._in_order, self._reversed, self._abbreviated):
+            for person in range(len(people)):
+                for match in search(person):
+                    self._claim(person, match)
+        for person in range(len(people)):
+            self._alone(person)
+        self.mentions.sort(key=lambda mention: mention.start)
+
+    def _claim(self, person: int, match: Match) -> None:
+        (start, end), with_given, with_full = match
+        if overlaps((start, end), self._taken):
+            return
+        text = self._text
+        if _BARE_POSSESSIVE.match(text, end) and not _OPEN_QUOTE.match(text, 0, start):
+            # James' becomes Emily's, and Charles's too: what follows is the same for every name.
+            ending = text[end] + ("S" if text[start:end].isupper() else "s")
+            with_given += ending if with_given.endswith("}") else text[end]
+            with_full += ending
+            end += 1
+        self._taken.append((start, end))
+        self.mentions.append(
+            Mention(self._page.column, text[start:end], start, end, with_given, with_full, person)
+        )
+
+    def _in_order(self, person: int) -> Iterator[Match]:
+        """Jane Doe, Jane M. Doe, Jane Marie Doe. Middle names go, and their initials may stay."""
+        for given in self._given[person]:
+            for surname in self._surnames[person]:
+                if not 0 <= surname[0] - given[1] <= _LONGEST_MIDDLE:
+                    continue
+                gap = self._text[given[1] : surname[0]]
+                if not _GAP.fullmatch(gap):
+                    if not self._is_middle(gap, self._people[person]):
+                        continue
+                    gap = " ".join(["", *filter(is_initials, gap.split()), ""])
+                first, last = self._at(given), self._at(surname)
+                if first.islower() and {fold(first), fold(last)} <= COMMON_WORDS:
+                    continue  # will cook
+                new_first = self._given_field(given, shouted=last.isupper())
+                new_last = placeholder("surname", last)
+                with_full = new_first + gap + new_last
+                if "\n" not in gap and first.isupper() == last.isupper():
+                    with_full = placeholder("whole", first + last)
+                yield (given[0], surname[1]), new_first + gap + literal(last), with_full
+
+    def _is_middle(self, gap: str, name: Name) -> bool:
+        if "\n" in gap or not (gap[0].isspace() and gap[-1].isspace()):
+            return False
+        known = fold(" ".join(name.middle)).split()
+        unknown = [
+            word
+            for word in gap.split()
+            if not (is_initials(word) or _NICKNAME.fullmatch(word))
+            and not set(fold(word).split()) <= set(known)
+        ]
+        return len(unknown) < 2 and all(w.isalpha() and context.is_namelike(w) for w in unknown)
+
+    def _reversed(self, person: int) -> Iterator[Match]:
+        """Doe, Jane; DOE Jane; 王小明."""
+        for surname in self._surnames[person]:
+            for given in self._given[person]:
+                if not 0 <= given[0] - surname[1] <= len(", "):
+                    continue
+                gap, last = self._text[surname[1] : given[0]], self._at(surname)
+                given = given[0], self._past_middle(given[1], person)
+                is_list = self._name_before(surname) and self._name_after(given)
+                if not _COMMA.fullmatch(gap) or is_list or last.islower() != self._is_lower(given):
+                    continue
+                new_first = self._given_field(given, shouted=last.isupper())
+                with_full = placeholder("surname", last) + gap + new_first
+                if is_unspaced(last):
+                    with_full = placeholder("whole", last)
+                yield (surname[0], given[1]), literal(last) + gap + new_first, with_full
+
+    def _abbreviated(self, person: int) -> Iterator[Match]:
+        """J. Doe; Doe, J.; Jane D."""
+        name, text = self._people[person], self._text
+        own, new_initial = fold(initial(name.given)), placeholder("given initial", "A")
+        for start, end in self._surnames[person]:
+            last = text[start:end]
+            if last.islower():
+                continue
+            kept, new_last = literal(last), placeholder("surname", last)
+            before, after = _INITIALS_BEFORE.match(text, 0, start), _INITIAL_AFTER.match(text, end)
+            if before and fold(before[1]) == own and before[0] not in {"A ", "I "}:
+                opening = new_initial + before[2]
+                yield (before.start(), end), opening + kept, opening + new_last
+            elif after and fold(after[2]) == own and (after[3] or after[2] not in "AI"):
+                ending = after[1] + new_initial
+                yield (start, after.end(2)), kept + ending, new_last + ending
+        for span in self._given[person]:
+            after = _INITIAL_AFTER.match(text, span[1])
+            if after and after[1] == " " and fold(after[2]) == fold(initial(name.surname)):
+                if not after[3] and after[2] in "AI":
+                    continue
+                opening = self._given_field(span) + " "
+                with_full = opening + placeholder("surname initial", "A")
+                yield (span[0], after.end(2)), opening + after[2], with_full
+
+    def _alone(self, person: int) -> None:
+        name = self._people[person]
+        for start, end in self._given[person]:
+            span = start, self._past_middle(end, person)
+            if overlaps(span, self._taken) or len(name.given.rstrip(".")) < 2 - is_unspaced(
+                name.given
+            ):
+                continue
+            after = self._name_after(span)
+            if after and (name.surname or context.is_introduced(self._text, start)):
+                self._doubt(person, span, Name(name.given, after))
+            elif self._is_second_word(span):
+                self._doubt(person, span)
+            elif self._reads_as_name((start, end), person, is_surname=False):
+                field = self._given_field((start, end))
+                self._claim(person, (span, field, field))
+        for span in self._surnames[person]:
+            if overlaps(span, self._taken) or is_initials(self._at(span)):
+                continue
+            if name.given and (before := self._name_before(span)):
+                self._doubt(person, span, Name(before, name.surname))
+            elif self._name_after(span) and not context.title_before(self._text, span[0]):
+                self._doubt(person, span)
+            elif self._reads_as_name(span, person, is_surname=True):
+                last, bearer = self._at(span), self._bearer(span, person)
+                if bearer != person:
+                    self._doubt(person, span)
+                self._claim(bearer, (span, literal(last), placeholder("surname", last)))
+
+    def _bearer(self, span: Span, person: int) -> int:
+        """Of those who share a surname: the last one named whose title does not differ."""
+        gender = self._titled_gender(span[0])
+        surname = fold(self._people[person].surname)
+        sharing = [m for m in self.mentions if fold(self._people[m.person].surname) == surname]
+        unlike = {
+            mention.person
+            for mention in sharing
+            if gender and self._titled_gender(mention.start) not in {None, gender}
+        }
+        earlier = [m for m in sharing if m.start < span[0] and m.person not in unlike]
+        return max(earlier, key=lambda mention: mention.start).person if earlier else person
+
+    def _titled_gender(self, start: int) -> str | None:
+        return TITLE_GENDERS.get(context.title_before(self._text, start))
+
+    def _reads_as_name(self, span: Span, person: int, *, is_surname: bool) -> bool:
+        reading = context.read_alone(self._page, span, is_surname=is_surname)
+        if reading == "doubtful":
+            self._doubt(person, span)
+        return reading == "name"
+
+    def _doubt(self, person: int, span: Span, stranger: Name | None = None) -> None:
+        if person == SUBJECT and not context.is_plain_word(self._text, span):
+            self.doubts.append(span)
+            self.strangers += [stranger] if stranger else []
+
+    def _name_before(self, span: Span) -> str:
+        word = context.word_before(self._text, span[0])
+        is_initial = is_initials(word) and self._text.endswith(". ", 0, span[0])
+        return word if is_initial or self._is_neighbour(word, span) else ""
+
+    def _name_after(self, span: Span) -> str:
+        word = context.word_after(self._text, span[1])
+        if is_initials(word) and self._text.startswith(". ", span[1] + 2):
+            word = context.word_after(self._text, span[1] + 3)
+        return word if self._is_neighbour(word, span) else ""
+
+    def _is_neighbour(self, word: str, span: Span) -> bool:
+        """Whether `word` makes a longer name of the one at `span`."""
+        own = self._at(span)
+        if own.islower() or span in self._page.people or len(word) < 2:
+            return False
+        return context.is_namelike(word) and (own.isupper() or not word.isupper())
+
+    def _is_second_word(self, span: Span) -> bool:
+        """As in Mary Jane, but not where the first word has its capital from the sentence."""
+        before = self._name_before(span)
+        start = span[0] - len(before) - 1
+        return bool(before) and (
+            self._text[span[0] - 1] == "-"
+            or before.lower() in PLACE_PREFIXES
+            or not (before.isupper() or context.opens_sentence(self._text, start))
+        )
+
+    def _past_middle(self, end: int, person: int) -> int:
+        for middle in self._people[person].middle:
+            ends = (stop for start, stop in self._page.find(middle) if start == end + 1)
+            if not is_initials(middle) and self._text[end : end + 1] in {" ", "-"}:
+                end = next(ends, end)
+        return end
+
+    def _given_field(self, span: Span, *, shouted: bool = False) -> str:
+        written = self._at(span)
+        is_letters = is_initials(written) or (len(written) == 2 and written.isupper())
+        return placeholder("given", "" if is_letters and not shouted else written)
+
+    def _is_lower(self, span: Span) -> bool:
+        return self._at(span).islower()
+
+    def _at(self, span: Span) -> str:
+        return self._text[span[0] : span[1]]
