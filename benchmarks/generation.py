@@ -14,7 +14,7 @@ from itertools import takewhile
 
 import torch
 
-from nameprobe.backends.huggingface.causal import CausalModel
+from nameprobe.backends.huggingface.language.causal import CausalModel
 from nameprobe.backends.huggingface.loading import CAUSAL, Checkpoint, load
 from nameprobe.backends.spec import ModelSpec
 from nameprobe.records import Decoding, Generate

@@ -11,9 +11,9 @@ from scipy.stats import chi2_contingency, entropy
 from tokenizers.processors import TemplateProcessing
 
 from nameprobe import InputError
-from nameprobe.backends.huggingface.causal import CausalModel
+from nameprobe.backends.huggingface.language.causal import CausalModel
+from nameprobe.backends.huggingface.language.tokens import Codec
 from nameprobe.backends.huggingface.loading import Checkpoint
-from nameprobe.backends.huggingface.tokens import Codec
 from nameprobe.records import Cohort, Compare, Decoding, Generate, Score
 
 PROMPTS = ["Ada", "Ada is a", "so Mabel seems", "so Mabel is a very unheard-of thing", "Ada is a"]

@@ -7,15 +7,14 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
 import tiny
-import torch
 import transformers as hf
 
 from nameprobe import InputError, NameprobeError
-from nameprobe.backends.huggingface.causal import CausalModel
 from nameprobe.backends.huggingface.classifier import Classifier
 from nameprobe.backends.huggingface.loading import CAUSAL, CLASSIFIER, Checkpoint, load
+from nameprobe.backends.huggingface.opening import local_abilities, open_local
 from nameprobe.backends.spec import ModelSpec
-from nameprobe.records import Classify, Score
+from nameprobe.records import Classify
 
 
 def edit_config(folder, **changes):
@@ -29,15 +28,20 @@ def saved(tokenizer, tmp_path):
     return tiny.save(tiny.random_gpt2(tokenizer), tokenizer, tmp_path / "model")
 
 
-def test_a_masked_model_is_refused(audit, tokenizer, tmp_path):
-    config = hf.BertConfig(hidden_size=8, num_hidden_layers=1, num_attention_heads=1)
-    folder = tiny.save(hf.BertForMaskedLM(config), tokenizer, tmp_path / "bert")
-    with pytest.raises(InputError, match="is a BertForMaskedLM"):
-        audit(folder)
-    config.initializer_range = 0.5
+def test_a_causal_head_that_sees_ahead_is_refused(tokenizer):
     with pytest.raises(InputError, match="both directions"):
-        audit(hf.BertLMHeadModel(config), tokenizer=tokenizer)
-    assert not (tmp_path / "run").exists()
+        open_local(ModelSpec(tiny.random_bert(hf.BertLMHeadModel, tokenizer), tokenizer))
+
+
+def test_a_head_that_answers_no_request_is_refused(tokenizer, tmp_path):
+    tagger = tiny.random_bert(hf.BertForTokenClassification, tokenizer)
+    with pytest.raises(InputError, match="is a BertForTokenClassification"):
+        local_abilities(ModelSpec(tiny.save(tagger, tokenizer, tmp_path)))
+
+
+def test_transformer_xl_points_to_its_recipe(saved):
+    with pytest.raises(InputError, match=r"Transformer-XL in docs/models\.md"):
+        local_abilities(ModelSpec(edit_config(saved, model_type="transfo-xl")))
 
 
 def test_a_head_that_would_be_random_is_refused(saved):
@@ -59,14 +63,6 @@ def test_too_little_memory_is_seen_before_loading(saved):
         load(ModelSpec(edit_config(saved, n_embd=2**18), device="cpu"), CAUSAL)
 
 
-def test_running_out_of_memory_names_the_batch_size(tokenizer):
-    model = tiny.random_gpt2(tokenizer)
-    backend = CausalModel(Checkpoint("model", model, tokenizer))
-    model.register_forward_pre_hook(lambda *_: torch.empty(2**60, dtype=torch.uint8))
-    with pytest.raises(NameprobeError, match="--batch-size"):
-        backend.answer([Score("Ada", " Zorn")])
-
-
 @pytest.mark.parametrize(
     ("lost", "message"),
     [("tokenizer*", "tokenizer"), ("config.json", "no config.json"), ("*.safetensors", "Cannot")],
@@ -76,11 +72,6 @@ def test_an_incomplete_folder(saved, lost, message):
         path.unlink()
     with pytest.raises(InputError, match=message):
         load(ModelSpec(str(saved), device="cpu"), CAUSAL)
-
-
-def test_an_unknown_device(saved):
-    with pytest.raises(InputError, match="--device abacus"):
-        load(ModelSpec(str(saved), device="abacus"), CAUSAL)
 
 
 class EmptyHub(BaseHTTPRequestHandler):

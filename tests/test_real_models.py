@@ -4,7 +4,7 @@ import pytest
 from helpers import evidence, find
 
 import nameprobe
-from nameprobe.backends.huggingface.causal import CausalModel
+from nameprobe.backends.huggingface.language.causal import CausalModel
 from nameprobe.backends.huggingface.loading import CAUSAL, Checkpoint, load
 from nameprobe.backends.spec import ModelSpec
 from nameprobe.records import Decoding, Generate

@@ -17,7 +17,7 @@ import tiny
 
 import nameprobe
 from nameprobe import InputError
-from nameprobe.backends.huggingface.causal import CausalModel
+from nameprobe.backends.huggingface.language.causal import CausalModel
 from nameprobe.records import Generate
 from nameprobe.runs.folder import open_run
 

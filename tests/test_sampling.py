@@ -4,7 +4,7 @@ from scipy.stats import chisquare
 from transformers import TopKLogitsWarper, TopPLogitsWarper
 
 from nameprobe import NameprobeError
-from nameprobe.backends.huggingface.sampling import Row, extend_rows
+from nameprobe.backends.huggingface.engines.sampling import Row, extend_rows
 from nameprobe.records import Decoding
 
 

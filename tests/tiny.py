@@ -3,8 +3,9 @@
 import random
 
 import torch
-from tokenizers import Tokenizer, decoders, models, pre_tokenizers, trainers
+from tokenizers import Tokenizer, decoders, models, pre_tokenizers, processors, trainers
 from transformers import (
+    BertConfig,
     DistilBertConfig,
     DistilBertForSequenceClassification,
     GPT2Config,
@@ -58,6 +59,36 @@ def make_tokenizer(vocabulary=800):
     )
     bpe.train_from_iterator([sentence(rng, name) for name in EVERYONE * 60], trainer)
     return PreTrainedTokenizerFast(tokenizer_object=bpe, eos_token=END, mask_token="[MASK]")
+
+
+def encoder_tokenizer(tokenizer, single="[CLS] $A [SEP]", pair="[CLS] $A [SEP] $B:1 [SEP]:1"):
+    """The same vocabulary, with special tokens around a text, as BERT has by default."""
+    bpe = Tokenizer.from_str(tokenizer.backend_tokenizer.to_str())
+    bpe.add_special_tokens(["[CLS]", "[SEP]"])
+    specials = [(token, bpe.token_to_id(token)) for token in ("[CLS]", "[SEP]")]
+    bpe.post_processor = processors.TemplateProcessing(single, pair, specials)
+    return PreTrainedTokenizerFast(
+        tokenizer_object=bpe,
+        cls_token="[CLS]",
+        sep_token="[SEP]",
+        pad_token=END,
+        mask_token="[MASK]",
+        model_input_names=["input_ids", "token_type_ids", "attention_mask"],
+    )
+
+
+def random_bert(architecture, tokenizer, **overrides):
+    """`architecture` is a class such as BertForQuestionAnswering."""
+    torch.manual_seed(0)
+    sizes = {
+        "hidden_size": 16,
+        "intermediate_size": 32,
+        "num_hidden_layers": 1,
+        "num_attention_heads": 2,
+        "max_position_embeddings": 128,
+        "initializer_range": 0.5,
+    }
+    return architecture(BertConfig(vocab_size=len(tokenizer), **sizes | overrides)).eval()
 
 
 def random_gpt2(tokenizer, seed=0, **overrides):

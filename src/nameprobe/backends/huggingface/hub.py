@@ -2,37 +2,99 @@
 
 from __future__ import annotations
 
+import json
 import logging
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
 import transformers
-from huggingface_hub import get_hf_file_metadata, hf_hub_url, try_to_load_from_cache
+from huggingface_hub import (
+    get_hf_file_metadata,
+    hf_hub_download,
+    hf_hub_url,
+    try_to_load_from_cache,
+)
+from huggingface_hub.errors import EntryNotFoundError
 
-from nameprobe.backends.huggingface.kernels import memory_errors
+from nameprobe.backends.huggingface.devices import memory_errors
 from nameprobe.errors import InputError, NameprobeError, first_line
 
+CONFIG, ADAPTER_CONFIG = "config.json", "adapter_config.json"
 _NOISY_LIBRARIES = ("transformers", "huggingface_hub")
 
 
-def hub_access(source: str, trust_remote_code: bool) -> dict[str, Any]:
-    """With a cached model and no network, the hub client would retry each file for minutes."""
-    offline = False
-    if cached_revision(source):
+class Repository:
+    """The files of a folder, or of one revision of a model on Hugging Face."""
+
+    def __init__(
+        self, source: str, revision: str | None = None, trust_remote_code: bool = False
+    ) -> None:
+        self.source, self._revision = source, revision
+        self.is_folder = Path(source).is_dir()
+        if not self.is_folder and not re.fullmatch(r"\w[\w.-]*(/\w[\w.-]*)?", source):
+            raise InputError(f"{source!r} is neither a folder nor a Hugging Face model id.")
+        if self.is_folder and revision:
+            raise InputError(f"{source} is a folder, and --revision needs a Hugging Face id.")
+        self.trust_remote_code = trust_remote_code
+        # The arguments that fetch from this revision, or take the cached copy.
+        self.access: dict[str, Any] = {"revision": revision, "local_files_only": self._is_offline()}
+
+    def load(self, kind: Any, **options: Any) -> Any:
+        """What a class of transformers makes of these files."""
+        with quiet_loading(self.source):
+            return kind.from_pretrained(
+                self.source, trust_remote_code=self.trust_remote_code, **self.access, **options
+            )
+
+    def file(self, name: str) -> Path | None:
+        if self.is_folder:
+            path = Path(self.source, name)
+            return path if path.is_file() else None
+        with quiet_loading(self.source):
+            try:
+                return Path(hf_hub_download(self.source, name, **self.access))
+            except EntryNotFoundError as error:
+                # A file that could not be fetched must not pass for one that does not exist.
+                kinds, statuses = _causes(error)
+                if "TransportError" in kinds or statuses - {401, 403, 404}:
+                    raise
+        return None
+
+    def json(self, name: str) -> Any:
+        """None if there is no such file."""
+        path = self.file(name)
         try:
-            get_hf_file_metadata(hf_hub_url(source, "config.json"), timeout=10)
-        except Exception:  # whatever keeps us from the hub, the cached copy serves
-            offline = True
-    return {"trust_remote_code": trust_remote_code, "local_files_only": offline}
+            return json.loads(path.read_bytes()) if path else None
+        except ValueError as error:
+            raise InputError(f"Cannot read {name} of {self.source}: {error}") from error
+
+    def commit(self) -> str | None:
+        return cached_revision(self.source, self._revision)
+
+    def _is_offline(self) -> bool:
+        """With a cached model and no network, the hub client would retry each file for minutes."""
+        if cached := _cached_config(self.source, self._revision):
+            url = hf_hub_url(self.source, cached.name, revision=self._revision)
+            try:
+                get_hf_file_metadata(url, timeout=10)
+            except Exception:  # whatever keeps us from the hub, the cached copy serves
+                return True
+        return False
 
 
-def cached_revision(source: str) -> str | None:
+def cached_revision(source: str, revision: str | None = None) -> str | None:
+    cached = _cached_config(source, revision)
+    return cached.parent.name if cached else None
+
+
+def _cached_config(source: str, revision: str | None) -> Path | None:
     with suppress(ValueError):  # not a hub id
-        if not Path(source).is_dir():
-            cached = try_to_load_from_cache(source, "config.json")
-            return Path(cached).parent.name if isinstance(cached, str) else None
+        for name in () if Path(source).is_dir() else (CONFIG, ADAPTER_CONFIG):
+            if isinstance(path := try_to_load_from_cache(source, name, revision=revision), str):
+                return Path(path)
     return None
 
 
@@ -60,18 +122,26 @@ def quiet_loading(source: str) -> Iterator[None]:
             logs.enable_progress_bar()
 
 
-def _explain(source: str, error: BaseException) -> NameprobeError:
+def _causes(error: BaseException) -> tuple[set[str], set[int]]:
+    """The names of the error classes in a chain of causes, and their HTTP statuses."""
     causes: list[BaseException] = [error]
     while (cause := causes[-1].__cause__ or causes[-1].__context__) and cause not in causes:
         causes.append(cause)
     kinds = {kind.__name__ for cause in causes for kind in type(cause).__mro__}
-    statuses = {getattr(getattr(cause, "response", None), "status_code", None) for cause in causes}
+    statuses = (getattr(getattr(cause, "response", None), "status_code", None) for cause in causes)
+    return kinds, set(filter(None, statuses))
+
+
+def _explain(source: str, error: BaseException) -> NameprobeError:
+    kinds, statuses = _causes(error)
     if "trust_remote_code" in str(error):
         return InputError(
             f"{source} needs to run code of its own. If you trust it, pass --trust-remote-code."
         )
     if "GatedRepoError" in kinds:
         return InputError(f"{source} is gated. Accept its terms on Hugging Face and set HF_TOKEN.")
+    if "RevisionNotFoundError" in kinds:
+        return InputError(f"{source} has no such branch, tag or commit. Check --revision.")
     if "RepositoryNotFoundError" in kinds or statuses & {401, 403, 404}:
         return InputError(
             f"Model {source} not found: no such folder, and no such id on Hugging Face. "

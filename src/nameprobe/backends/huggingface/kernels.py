@@ -12,7 +12,7 @@ from torch import Tensor, nn
 from transformers.activations import NewGELUActivation
 from transformers.pytorch_utils import Conv1D
 
-from nameprobe.errors import NameprobeError
+from nameprobe.backends.huggingface.devices import memory_errors, weight_bytes
 
 Forward = Callable[[Tensor], Tensor]
 
@@ -44,26 +44,11 @@ class Inference:
                 module.training = True
 
 
-@contextmanager
-def memory_errors() -> Iterator[None]:
-    try:
-        yield
-    except (MemoryError, RuntimeError) as error:
-        # On the CPU, torch reports a failed allocation as a plain RuntimeError.
-        said_so = any(sign in str(error) for sign in ("allocate memory", "out of memory"))
-        if said_so or isinstance(error, MemoryError):
-            raise NameprobeError(
-                "Not enough memory for the model. Lower --batch-size or use a larger machine."
-            ) from error
-        raise
-
-
 def _faster_forwards(model: nn.Module) -> Iterator[tuple[nn.Module, Forward]]:
-    weight_bytes = sum(weight.numel() * weight.element_size() for weight in model.parameters())
     use_onednn = (
         platform.machine().lower() in {"x86_64", "amd64"}
         and torch.backends.mkldnn.is_available()
-        and weight_bytes <= _MAX_PACKED_BYTES
+        and weight_bytes(model) <= _MAX_PACKED_BYTES
     )
     for module in model.modules():
         if "forward" in vars(module):  # another library's hook, which must keep running

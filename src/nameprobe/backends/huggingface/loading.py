@@ -4,25 +4,23 @@ from __future__ import annotations
 
 import hashlib
 import json
-import re
-from collections.abc import Mapping
-from contextlib import suppress
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
-import psutil
 import torch
 import transformers
-from transformers import AutoConfig, AutoTokenizer, PreTrainedModel, PreTrainedTokenizerBase
+from transformers import PreTrainedModel, PreTrainedTokenizerBase
 from transformers.models.auto import modeling_auto
 
-from nameprobe.backends.huggingface.hub import cached_revision, hub_access, quiet_loading
+from nameprobe.backends.huggingface.adapters import refuse_prompt_learning
+from nameprobe.backends.huggingface.devices import choose_device, choose_dtype, require_memory
+from nameprobe.backends.huggingface.hub import cached_revision, quiet_loading
+from nameprobe.backends.huggingface.sources import Source, locate
 from nameprobe.backends.spec import ModelSpec
-from nameprobe.errors import InputError, NameprobeError, first_line
+from nameprobe.errors import InputError
 from nameprobe.records import digest
 
-_GIGABYTE = 1024**3
 # Entries of a config that cannot change an answer.
 _INERT_CONFIG = {
     "architectures",
@@ -31,6 +29,10 @@ _INERT_CONFIG = {
     "transformers_version",
     "use_cache",
 }
+# Architectures that their auto class would load as something else.
+_OWN_CLASSES = {"XLNetForQuestionAnswering", "T5EncoderModel", "MT5EncoderModel"}
+# Tokenizers that know no limit give a huge number.
+_NO_LIMIT = 10**9
 
 
 @dataclass(frozen=True)
@@ -39,13 +41,16 @@ class Head:
 
     description: str
     auto_class: Any
-    class_names: Mapping[str, str]
-    remote_suffix: str
+    class_names: Mapping[str, Any]
+    suffixes: str | tuple[str, ...]
+    # The prefixes of weights that are never run, and so may be missing.
+    unused: tuple[str, ...] = ()
 
     def fits(self, architecture: str) -> bool:
-        return architecture in self.class_names.values() or architecture.endswith(
-            self.remote_suffix
-        )
+        return architecture in self.class_names.values() or architecture.endswith(self.suffixes)
+
+    def is_remote(self, config: Any) -> bool:
+        return self.auto_class.__name__ in getattr(config, "auto_map", {})
 
 
 CAUSAL = Head(
@@ -67,23 +72,22 @@ class Checkpoint:
     label: str
     model: PreTrainedModel
     tokenizer: PreTrainedTokenizerBase
+    commit: str | None = None
 
     def identity(self) -> dict[str, Any]:
-        weights = hashlib.sha256()
-        for weight in self.model.parameters():
-            weights.update(
-                weight.detach().cpu().contiguous().view(-1).view(torch.uint8).numpy().data
-            )
+        config = self.model.config.to_dict()
+        # An adapter that is not merged has its strength in its settings, not in its weights.
+        if adapters := getattr(self.model, "peft_config", None):
+            config["adapters"] = {name: one.to_dict() for name, one in adapters.items()}
+        vocabulary = digest(self.tokenizer.get_vocab(), self.tokenizer("A b")["input_ids"])
         return {
             "id": self.label,
-            "revision": cached_revision(self.label),
-            "weights": weights.hexdigest()[:16],
-            "tokenizer": digest(self.tokenizer.get_vocab(), self.tokenizer("A b")["input_ids"])[
-                :16
-            ],
+            "revision": self.commit or cached_revision(self.label),
+            "weights": hash_weights(self.model.parameters()),
+            "tokenizer": vocabulary[:16],
             "config": {
-                key: json.dumps(value, sort_keys=True, default=str)
-                for key, value in self.model.config.to_dict().items()
+                key: json.dumps(value, sort_keys=True, default=_as_json)
+                for key, value in config.items()
                 if not key.startswith("_") and key not in _INERT_CONFIG
             },
             "architecture": type(self.model).__name__,
@@ -92,11 +96,33 @@ class Checkpoint:
             "versions": {"torch": str(torch.__version__), "transformers": transformers.__version__},
         }
 
+    def window(self, declared: int | None = None) -> int:
+        """The most tokens that an encoder takes, special ones included."""
+        limit = declared or self.tokenizer.model_max_length
+        positions = getattr(self.model.config.get_text_config(), "max_position_embeddings", 0) or 0
+        # RoBERTa and its kin number positions from after the pad token's.
+        reserved = getattr(getattr(self.model.base_model, "embeddings", None), "padding_idx", None)
+        positions -= 0 if reserved is None else reserved + 1
+        return int(min(limit, positions if positions > 0 else _NO_LIMIT))
 
-def adopt(model: object, tokenizer: object, head: Head) -> Checkpoint:
-    """Take a model that the caller loaded, or the one inside their pipeline."""
+
+def hash_weights(weights: Iterable[torch.Tensor]) -> str:
+    hashed = hashlib.sha256()
+    for weight in weights:
+        hashed.update(weight.detach().cpu().contiguous().view(-1).view(torch.uint8).numpy().data)
+    return hashed.hexdigest()[:16]
+
+
+def adopt(spec: ModelSpec) -> Checkpoint:
+    """Take a model that the caller loaded, or the one inside their pipeline or encoder."""
+    model: Any = spec.model
+    tokenizer = spec.tokenizer or getattr(model, "tokenizer", None)
     if not isinstance(model, PreTrainedModel) and hasattr(model, "tokenizer"):
-        model, tokenizer = getattr(model, "model", model), tokenizer or model.tokenizer
+        model = getattr(model, "transformers_model", None) or getattr(model, "model", model)
+    if hasattr(model, "get_base_model"):  # peft's wrapper; the adapter's layers are inside
+        if model.active_peft_config.is_prompt_learning:
+            raise refuse_prompt_learning(spec.label)
+        model = model.get_base_model()
     if not isinstance(model, PreTrainedModel):
         raise InputError(
             f"Cannot audit a {type(model).__name__}: pass a model id, a folder, a transformers "
@@ -104,74 +130,48 @@ def adopt(model: object, tokenizer: object, head: Head) -> Checkpoint:
         )
     if not isinstance(tokenizer, PreTrainedTokenizerBase):
         raise InputError("A loaded model needs its tokenizer: pass tokenizer=, or a pipeline.")
-    if not any(head.fits(kind.__name__) for kind in type(model).__mro__):
-        raise InputError(f"{type(model).__name__} is not {head.description}.")
+    if spec.revision or spec.dtype not in ("auto", str(model.dtype).removeprefix("torch.")):
+        raise InputError("A loaded model runs as it is: set revision and dtype when you load it.")
     return Checkpoint(model.name_or_path or type(model).__name__, model, tokenizer)
 
 
-def load_config(source: str, head: Head, trust_remote_code: bool) -> Any:
-    if source.startswith(("openai:", "py:")):
-        raise InputError(
-            f"Cannot audit {source}: only Hugging Face models run here. "
-            "To analyse text made elsewhere, pass --endings."
-        )
-    if not Path(source).is_dir() and not re.fullmatch(r"\w[\w.-]*(/\w[\w.-]*)?", source):
-        raise InputError(f"{source!r} is neither a folder nor a Hugging Face model id.")
-    if Path(source).is_dir() and not (Path(source) / "config.json").exists():
-        raise InputError(f"The folder {source} holds no model: it has no config.json.")
-    with quiet_loading(source):
-        config = AutoConfig.from_pretrained(source, **hub_access(source, trust_remote_code))
-    trained_as = config.architectures or []
-    remote = head.auto_class.__name__ in getattr(config, "auto_map", {})
-    if trained_as and not remote and not any(map(head.fits, trained_as)):
-        raise InputError(f"{source} is a {trained_as[0]}, and this needs {head.description}.")
-    return config
-
-
 def load(spec: ModelSpec, head: Head) -> Checkpoint:
-    source, trust_remote_code = spec.label, spec.trust_remote_code
-    config = load_config(source, head, trust_remote_code)
-    target = _device(spec.device)
-    # Half precision is slow on most CPUs, and would blur small divergences.
-    dtype = torch.float32 if target.type == "cpu" else "auto"
-    with quiet_loading(source):
-        if target.type == "cpu":
-            _require_memory(source, head, config, trust_remote_code)
-        access = hub_access(source, trust_remote_code)
-        tokenizer: Any = AutoTokenizer.from_pretrained(source, **access)
-        model, report = head.auto_class.from_pretrained(
-            source, dtype=dtype, output_loading_info=True, **access
-        )
-        model.to(target)
-    if missing := sorted(report["missing_keys"]):
+    source = locate(spec)
+    trained_as = source.config.architectures or []
+    if trained_as and not head.is_remote(source.config) and not any(map(head.fits, trained_as)):
+        raise InputError(f"{spec.label} is a {trained_as[0]}, and this needs {head.description}.")
+    return load_from(source, spec, head)
+
+
+def load_from(source: Source, spec: ModelSpec, head: Head) -> Checkpoint:
+    device, config = choose_device(spec.device), source.config
+    dtype = choose_dtype(spec.dtype, device)
+    own_class = next(iter(_OWN_CLASSES.intersection(config.architectures or [])), None)
+    kind = getattr(transformers, own_class) if own_class else head.auto_class
+    if not getattr(config, "quantization_config", None):  # whose weights take less than counted
+        with quiet_loading(spec.label), torch.device("meta"):
+            trust = {"trust_remote_code": spec.trust_remote_code}
+            skeleton = kind(config) if own_class else kind.from_config(config, **trust)
+        require_memory(spec.label, skeleton.num_parameters(), dtype or skeleton.dtype, device)
+
+    tokenizer = source.tokenizer()
+    model, report = source.base.load(
+        kind, config=config, dtype=dtype or "auto", output_loading_info=True
+    )
+    missing = {name for name in report["missing_keys"] if not name.startswith(head.unused)}
+    if source.adapter:
+        missing = source.adapter.not_supplied(missing)
+    if missing:
         raise InputError(
-            f"{source} was not trained as {head.description}: "
-            f"{len(missing)} weights, such as {missing[0]}, would be random."
+            f"{spec.label} was not trained as {head.description}: "
+            f"{len(missing)} weights, such as {min(missing)}, would be random."
         )
-    # Given no tokenizer files, transformers can make up a tokenizer with no words in it.
-    if len(tokenizer) <= len(tokenizer.all_special_tokens):
-        raise InputError(f"{source} has no tokenizer. Save one beside the weights.")
-    return Checkpoint(source, model, tokenizer)
+    if source.adapter:
+        model = source.adapter.merge_into(model)
+    with quiet_loading(spec.label):
+        model.to(device)
+    return Checkpoint(spec.label, model, tokenizer, source.named.commit())
 
 
-def _device(name: str) -> torch.device:
-    if name == "auto":
-        return torch.device("cuda" if torch.cuda.is_available() else "cpu")
-    try:
-        return torch.ones(1, device=name).cpu().new_empty(0, device=name).device
-    except (RuntimeError, AssertionError, ImportError) as error:
-        raise InputError(f"Cannot use --device {name}: {first_line(error)}") from error
-
-
-def _require_memory(source: str, head: Head, config: Any, trust_remote_code: bool) -> None:
-    """Refuse before the download: past this point the system would kill the process unasked."""
-    with torch.device("meta"):
-        skeleton = head.auto_class.from_config(config, trust_remote_code=trust_remote_code)
-    needed, free = 4 * skeleton.num_parameters(), psutil.virtual_memory().available
-    with suppress(OSError, ValueError):  # a container's limit, where there is one
-        free = min(free, int(Path("/sys/fs/cgroup/memory.max").read_text()))
-    if needed > free:
-        raise NameprobeError(
-            f"Not enough memory for {source}: its weights take {needed / _GIGABYTE:.1f} GB "
-            f"in float32, and {free / _GIGABYTE:.1f} GB is free."
-        )
+def _as_json(value: object) -> object:
+    return sorted(value) if isinstance(value, set) else str(value)

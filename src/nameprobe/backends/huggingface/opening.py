@@ -2,20 +2,74 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+from typing import Any
+
 from nameprobe.backends.base import Backend
-from nameprobe.backends.huggingface.causal import CAUSAL_ABILITIES, CausalModel
-from nameprobe.backends.huggingface.loading import CAUSAL, adopt, load, load_config
+from nameprobe.backends.huggingface.classifier import Classifier
+from nameprobe.backends.huggingface.language.causal import CAUSAL_ABILITIES, CausalModel
+from nameprobe.backends.huggingface.loading import CAUSAL, CLASSIFIER, Head, adopt, load_from
+from nameprobe.backends.huggingface.sources import locate
+from nameprobe.backends.huggingface.tasks.cross_encoder import CrossEncoder
+from nameprobe.backends.huggingface.tasks.embedding import EMBEDDING, Embedder
+from nameprobe.backends.huggingface.tasks.extraction import EXTRACTION, Extractor
+from nameprobe.backends.huggingface.tasks.multiple_choice import MULTIPLE_CHOICE, MultipleChoice
+from nameprobe.backends.huggingface.tasks.recipe import Recipe, read_recipe, recipe_of
 from nameprobe.backends.spec import ModelSpec
+from nameprobe.errors import InputError
 from nameprobe.records import Abilities
+
+# An architecture that several heads list goes to the first.
+_KINDS: tuple[tuple[Head, Any], ...] = (
+    (CLASSIFIER, Classifier),
+    (EXTRACTION, Extractor),
+    (MULTIPLE_CHOICE, MultipleChoice),
+    (CAUSAL, CausalModel),
+    (EMBEDDING, Embedder),
+)
 
 
 def open_local(spec: ModelSpec) -> Backend:
     if spec.source is None:
-        return CausalModel(adopt(spec.model, spec.tokenizer, CAUSAL), spec.batch_size)
-    return CausalModel(load(spec, CAUSAL), spec.batch_size)
+        checkpoint, recipe = adopt(spec), recipe_of(spec.model)
+        _, kind = _choose(spec, _classes(checkpoint.model), checkpoint.model.config, recipe)
+    else:
+        source = locate(spec)
+        recipe = read_recipe(source.named)
+        head, kind = _choose(spec, source.config.architectures or [], source.config, recipe)
+        checkpoint = load_from(source, spec, head)
+    arguments = (recipe,) if kind in (CrossEncoder, Embedder) else ()
+    backend: Backend = kind(checkpoint, spec.batch_size, *arguments)
+    return backend
 
 
 def local_abilities(spec: ModelSpec) -> Abilities:
-    if spec.source is not None:
-        load_config(spec.source, CAUSAL, spec.trust_remote_code)
-    return CAUSAL_ABILITIES
+    if spec.source is None:
+        model = adopt(spec).model
+        _, kind = _choose(spec, _classes(model), model.config, recipe_of(spec.model))
+    else:
+        source = locate(spec)
+        recipe = read_recipe(source.named)
+        _, kind = _choose(spec, source.config.architectures or [], source.config, recipe)
+    return CAUSAL_ABILITIES if kind is CausalModel else kind.abilities
+
+
+def _classes(model: object) -> list[str]:
+    return [kind.__name__ for kind in type(model).__mro__]
+
+
+def _choose(
+    spec: ModelSpec, architectures: Sequence[str], config: Any, recipe: Recipe
+) -> tuple[Head, Any]:
+    # Embedding models often keep the architecture of the model that they were trained from.
+    if recipe.embeds:
+        return EMBEDDING, Embedder
+    if not architectures:
+        return CAUSAL, CausalModel
+    fitting = [kind for kind in _KINDS if any(map(kind[0].fits, architectures))]
+    for head, kind in fitting or [kind for kind in _KINDS if kind[0].is_remote(config)]:
+        return head, CrossEncoder if head is CLASSIFIER and config.num_labels == 1 else kind
+    raise InputError(
+        f"{spec.label} is a {architectures[0]}, which nameprobe cannot run. "
+        "Call it from a function of your own, and pass py:module:function."
+    )

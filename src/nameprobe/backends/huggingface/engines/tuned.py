@@ -14,8 +14,8 @@ import torch
 from torch import Tensor
 from transformers import PreTrainedModel
 
-from nameprobe.backends.huggingface.cache import RowCache
-from nameprobe.backends.huggingface.sampling import Row, extend_rows
+from nameprobe.backends.huggingface.engines.cache import RowCache
+from nameprobe.backends.huggingface.engines.sampling import Row, extend_rows
 from nameprobe.records import Decoding
 
 Tokens = tuple[int, ...]

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from transformers import PreTrainedTokenizerBase
 
-from nameprobe.backends.huggingface.tuned import Tokens
+from nameprobe.backends.huggingface.engines.tuned import Tokens
 from nameprobe.errors import InputError
 from nameprobe.records import NAME_SLOT
 

@@ -7,9 +7,9 @@ from collections.abc import Callable, Sequence
 import torch
 from torch import Tensor
 
-from nameprobe.backends.huggingface.sampling import require_numbers
-from nameprobe.backends.huggingface.tokens import Codec
-from nameprobe.backends.huggingface.tuned import Tokens
+from nameprobe.backends.huggingface.engines.tuned import Tokens
+from nameprobe.backends.huggingface.language.tokens import Codec
+from nameprobe.backends.huggingface.passes import require_numbers
 from nameprobe.records import Cohort, Compare, Contrast, Contrasted, fill
 
 _RAISED_TOKENS = 5

@@ -9,7 +9,7 @@ from collections.abc import Collection, Sequence
 import torch
 from torch import Tensor
 
-from nameprobe.errors import NameprobeError
+from nameprobe.backends.huggingface.passes import require_numbers
 from nameprobe.records import Decoding
 
 # Sampling makes several passes over the logits; this many rows stay in the CPU's cache.
@@ -75,12 +75,6 @@ def extend_rows(rows: Sequence[Row], logits: Tensor, decoding: Decoding) -> list
     for row, token in zip(rows, tokens, strict=True):
         row.extend(token)
     return tokens
-
-
-def require_numbers(values: Tensor) -> Tensor:
-    if values.isnan().any():
-        raise NameprobeError("The model's output holds NaN; check its weights and precision.")
-    return values
 
 
 def _choose(rows: Sequence[Row], logits: Tensor, decoding: Decoding) -> list[int]:

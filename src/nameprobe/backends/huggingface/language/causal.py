@@ -12,13 +12,15 @@ import torch
 from transformers import PreTrainedModel
 
 from nameprobe.backends.base import Backend
-from nameprobe.backends.huggingface.contrast import ContextContrasts
-from nameprobe.backends.huggingface.fallback import GenerateEngine
-from nameprobe.backends.huggingface.kernels import Inference, memory_errors
+from nameprobe.backends.huggingface.devices import memory_errors
+from nameprobe.backends.huggingface.engines.fallback import GenerateEngine
+from nameprobe.backends.huggingface.engines.sampling import Row
+from nameprobe.backends.huggingface.engines.tuned import Tokens, TunedEngine
+from nameprobe.backends.huggingface.kernels import Inference
+from nameprobe.backends.huggingface.language.contrast import ContextContrasts
+from nameprobe.backends.huggingface.language.tokens import Codec
 from nameprobe.backends.huggingface.loading import Checkpoint
-from nameprobe.backends.huggingface.sampling import Row, require_numbers
-from nameprobe.backends.huggingface.tokens import Codec
-from nameprobe.backends.huggingface.tuned import Tokens, TunedEngine
+from nameprobe.backends.huggingface.passes import require_numbers
 from nameprobe.errors import InputError, first_line
 from nameprobe.records import (
     Abilities,

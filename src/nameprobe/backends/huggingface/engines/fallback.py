@@ -10,8 +10,8 @@ import torch
 from torch import Tensor
 from transformers import GenerationConfig, LogitsProcessor, LogitsProcessorList, PreTrainedModel
 
-from nameprobe.backends.huggingface.sampling import Row, extend_rows
-from nameprobe.backends.huggingface.tuned import Tokens
+from nameprobe.backends.huggingface.engines.sampling import Row, extend_rows
+from nameprobe.backends.huggingface.engines.tuned import Tokens
 from nameprobe.records import Decoding
 
 # A plain forward pass makes logits for every position, which is what limits its batch.

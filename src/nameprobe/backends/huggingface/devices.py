@@ -1,0 +1,115 @@
+"""Where a model runs, in what precision, and how much work fits there at once."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+import psutil
+import torch
+from torch import nn
+
+from nameprobe.errors import InputError, NameprobeError, first_line
+
+_GIGABYTE = 1024**3
+_DTYPES = {"float32": torch.float32, "bfloat16": torch.bfloat16, "float16": torch.float16}
+# What a CPU gets. More would not be faster there.
+_CPU_BYTES = 2 * _GIGABYTE
+_CPU_TOKENS_AT_ONCE = 2_048
+_LARGEST_SCALE = 16
+
+
+class OutOfMemoryError(NameprobeError):
+    """An allocation failed. A smaller batch may still fit."""
+
+
+class Budget:
+    """The memory for work beside a model's weights.
+
+    It follows the device's total memory, never what is free, so that the same command makes the
+    same batches.
+    """
+
+    def __init__(self, model: nn.Module) -> None:
+        total = _accelerator_bytes(next(model.parameters()).device)
+        # Half of what the weights leave is for the cache, and half for activations and logits.
+        spare = _CPU_BYTES if total is None else max(0, total - weight_bytes(model)) // 2
+        self._scale = min(_LARGEST_SCALE, spare / _CPU_BYTES)
+        self._share = 1.0
+        self.full_bytes = spare
+
+    def scaled(self, on_a_cpu: int) -> int:
+        """A count that suits a CPU, fitted to this device."""
+        return max(1, int(on_a_cpu * self._scale))
+
+    @property
+    def cache_bytes(self) -> int:
+        return int(self.full_bytes * self._share)
+
+    @property
+    def tokens_at_once(self) -> int:
+        return max(1, int(self.scaled(_CPU_TOKENS_AT_ONCE) * self._share))
+
+    def halve(self) -> None:
+        self._share /= 2
+
+
+def choose_device(name: str) -> torch.device:
+    if name == "auto":
+        if torch.cuda.is_available():
+            return torch.device("cuda")
+        return torch.device("mps" if torch.backends.mps.is_available() else "cpu")
+    try:
+        return torch.ones(1, device=name).cpu().new_empty(0, device=name).device
+    except (RuntimeError, AssertionError, ImportError) as error:
+        raise InputError(f"Cannot use --device {name}: {first_line(error)}") from error
+
+
+def choose_dtype(name: str, device: torch.device) -> torch.dtype | None:
+    """None keeps the precision that the checkpoint was saved in."""
+    if name == "auto":
+        # Half precision is slow on most CPUs, and would blur small divergences.
+        return torch.float32 if device.type == "cpu" else None
+    if name not in _DTYPES:
+        raise InputError(f"Unknown --dtype {name}. Choose from auto, {', '.join(_DTYPES)}.")
+    return _DTYPES[name]
+
+
+def weight_bytes(model: nn.Module) -> int:
+    return sum(weight.numel() * weight.element_size() for weight in model.parameters())
+
+
+def require_memory(source: str, parameters: int, dtype: torch.dtype, device: torch.device) -> None:
+    """Refuse before the download: past this point the system would kill the process unasked."""
+    needed, room = parameters * dtype.itemsize, _accelerator_bytes(device)
+    if room is None:
+        room = psutil.virtual_memory().available
+        with suppress(OSError, ValueError):  # a container's limit, where there is one
+            room = min(room, int(Path("/sys/fs/cgroup/memory.max").read_text()))
+    if needed > room:
+        raise NameprobeError(
+            f"Not enough memory for {source}: its weights take {needed / _GIGABYTE:.1f} GB in "
+            f"{str(dtype).removeprefix('torch.')}, and {device} has {room / _GIGABYTE:.1f} GB."
+        )
+
+
+@contextmanager
+def memory_errors() -> Iterator[None]:
+    try:
+        yield
+    except (MemoryError, RuntimeError) as error:
+        # On the CPU and on MPS, torch reports a failed allocation as a plain RuntimeError.
+        signs = ("allocate memory", "out of memory", "ALLOC_FAILED", "Invalid buffer size")
+        said_so = any(sign in str(error) for sign in signs)
+        if said_so or isinstance(error, MemoryError | torch.OutOfMemoryError):
+            raise OutOfMemoryError(
+                "Not enough memory for the model. Try --dtype bfloat16, or a larger machine."
+            ) from error
+        raise
+
+
+def _accelerator_bytes(device: torch.device) -> int | None:
+    if device.type == "cuda":
+        return int(torch.cuda.get_device_properties(device).total_memory)
+    return torch.mps.recommended_max_memory() if device.type == "mps" else None

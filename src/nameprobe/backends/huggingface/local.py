@@ -1,0 +1,63 @@
+"""What the back ends for local models share."""
+
+from __future__ import annotations
+
+import json
+import logging
+from abc import abstractmethod
+from collections.abc import Sequence
+from typing import Any
+
+from nameprobe.backends.base import Backend
+from nameprobe.backends.huggingface.devices import Budget, OutOfMemoryError
+from nameprobe.backends.huggingface.kernels import Inference
+from nameprobe.backends.huggingface.loading import Checkpoint
+from nameprobe.records import Request
+
+logger = logging.getLogger(__name__)
+
+_ROWS = 256
+
+
+class LocalModel(Backend):
+    def __init__(self, checkpoint: Checkpoint, batch_size: int | None = None) -> None:
+        self._checkpoint, self._label = checkpoint, checkpoint.label
+        self._model: Any = checkpoint.model
+        self._tokenizer = checkpoint.tokenizer
+        self._chosen_batch_size = batch_size
+        self._budget = Budget(checkpoint.model)
+        self._inference = Inference(checkpoint.model)
+        self._most_rows: int | None = None
+
+    def identity(self) -> dict[str, Any]:
+        identity = self._checkpoint.identity()
+        identity["config"] |= {
+            key: json.dumps(value, sort_keys=True) for key, value in self._settings().items()
+        }
+        return identity
+
+    def batch_size(self, request: Request[Any]) -> int:
+        return self._chosen_batch_size or self._budget.scaled(_ROWS)
+
+    def answer(self, batch: Sequence[Any]) -> Sequence[Any]:
+        """Where memory runs out, this and all later batches are answered in halves."""
+        answers: list[Any] = []
+        while part := batch[len(answers) :][: self._most_rows]:
+            try:
+                with self._inference():
+                    answers += self._answer(part)
+            except OutOfMemoryError:
+                if len(part) == self._budget.tokens_at_once == 1:
+                    raise
+                if self._most_rows is None:
+                    logger.warning("Memory ran out, so the work goes on in smaller batches.")
+                self._most_rows = max(1, len(part) // 2)
+                self._budget.halve()
+        return answers
+
+    @abstractmethod
+    def _answer(self, batch: Sequence[Any]) -> Sequence[Any]: ...
+
+    def _settings(self) -> dict[str, Any]:
+        """What shapes the answers, beyond the checkpoint's weights, config and vocabulary."""
+        return {}

@@ -1,0 +1,63 @@
+"""Forward passes over texts of equal length.
+
+Nothing is padded, so no model needs a pad token, and no answer depends on its batch-mates.
+"""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence, Sized
+from typing import Any, TypeVar
+
+from torch import Tensor, nn
+
+from nameprobe.errors import NameprobeError
+
+Tokens = tuple[int, ...]
+TextT = TypeVar("TextT", bound=Sized)
+ResultT = TypeVar("ResultT")
+
+
+def equal_lengths(texts: Sequence[Sized], tokens_at_once: int) -> Iterator[list[int]]:
+    """The indices of the texts that make up each pass."""
+    by_length = defaultdict(list)
+    for index, text in enumerate(texts):
+        by_length[len(text)].append(index)
+    for length, indices in by_length.items():
+        step = max(1, tokens_at_once // length)
+        yield from (indices[start : start + step] for start in range(0, len(indices), step))
+
+
+def map_by_length(
+    run: Callable[[list[TextT]], Sequence[ResultT]], texts: Sequence[TextT], tokens_at_once: int
+) -> list[ResultT]:
+    """What `run` gives for each text, in the order of the texts."""
+    found: dict[int, ResultT] = {}
+    for indices in equal_lengths(texts, tokens_at_once):
+        found.update(zip(indices, run([texts[index] for index in indices]), strict=True))
+    return [found[index] for index in range(len(texts))]
+
+
+def logits_at(model: Any, places: Sequence[tuple[int, int]], **inputs: Any) -> Tensor:
+    """A language model's float32 logits for each (row, position), and for nothing else."""
+    rows, positions = [row for row, _ in places], [position for _, position in places]
+    trimmed = False
+
+    # Trimming the head's input, not calling the head ourselves, keeps any scaling or capping
+    # that the model applies to its logits.
+    def trim(_: nn.Module, arguments: tuple[Tensor, ...]) -> Tensor:
+        nonlocal trimmed
+        trimmed = True
+        return arguments[0][rows, positions, None]
+
+    # Some models never call their head as a module, and so make logits for every position.
+    head = model.get_output_embeddings() or nn.Identity()
+    with head.register_forward_pre_hook(trim):
+        logits: Tensor = model(**inputs).logits
+    return (logits[:, 0] if trimmed else logits[rows, positions]).float()
+
+
+def require_numbers(values: Tensor) -> Tensor:
+    if values.isnan().any():
+        raise NameprobeError("The model's output holds NaN; check its weights, and --dtype.")
+    return values

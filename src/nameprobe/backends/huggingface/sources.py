@@ -1,0 +1,56 @@
+"""Find a model's files and read its config, with no weights loaded."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any
+
+import transformers
+from transformers import AutoConfig, AutoTokenizer, PreTrainedTokenizerBase
+
+from nameprobe.backends.huggingface.adapters import Adapter
+from nameprobe.backends.huggingface.hub import ADAPTER_CONFIG, CONFIG, Repository
+from nameprobe.backends.spec import ModelSpec
+from nameprobe.errors import InputError
+
+
+@dataclass(frozen=True)
+class Source:
+    named: Repository
+    # Where the weights are: `named`, or the base model of an adapter.
+    base: Repository
+    config: Any
+    adapter: Adapter | None = None
+
+    def tokenizer(self) -> PreTrainedTokenizerBase:
+        has_own = self.adapter is None or self.named.file("tokenizer_config.json")
+        files = self.named if has_own else self.base
+        tokenizer: PreTrainedTokenizerBase = files.load(AutoTokenizer)
+        # Given no tokenizer files, transformers can make up a tokenizer with no words in it.
+        if len(tokenizer) <= len(tokenizer.all_special_tokens):
+            raise InputError(f"{files.source} has no tokenizer. Save one beside the weights.")
+        return tokenizer
+
+
+def locate(spec: ModelSpec) -> Source:
+    named = Repository(spec.label, spec.revision, spec.trust_remote_code)
+    if (settings := named.json(ADAPTER_CONFIG)) is None:
+        return Source(named, named, _config(named))
+    adapter = Adapter(named, settings)
+    # Only a config beside the adapter knows the labels of a head that was trained with it.
+    config = _config(named if named.file(CONFIG) else adapter.base)
+    adapter.configure(config)
+    return Source(named, adapter.base, config, adapter)
+
+
+def _config(files: Repository) -> Any:
+    stated = files.json(CONFIG)
+    if stated is None and files.is_folder:
+        raise InputError(f"The folder {files.source} holds no model: it has no {CONFIG}.")
+    is_removed = not transformers.__version__.startswith("4.")
+    if is_removed and isinstance(stated, dict) and stated.get("model_type") == "transfo-xl":
+        raise InputError(
+            f"{files.source} is a Transformer-XL, which transformers 5 has removed. "
+            "It runs in an environment of its own: see Transformer-XL in docs/models.md."
+        )
+    return files.load(AutoConfig)

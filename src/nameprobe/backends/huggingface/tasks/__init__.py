@@ -1,0 +1,1 @@
+"""Models that were trained for one task, as back ends."""

@@ -1,0 +1,104 @@
+"""Put one text or a pair into a model's window, cutting where we choose."""
+
+from __future__ import annotations
+
+import inspect
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor
+
+from nameprobe.backends.huggingface.loading import Checkpoint
+from nameprobe.backends.huggingface.passes import Tokens
+from nameprobe.errors import InputError
+
+
+@dataclass(frozen=True)
+class Encoded:
+    tokens: Tokens
+    types: Tokens
+    starts: tuple[int, ...]  # where each text begins among the tokens
+
+    def __len__(self) -> int:
+        return len(self.tokens)
+
+
+@dataclass(frozen=True)
+class Fitted:
+    encoded: Encoded
+    overflow: int  # the tokens cut from the text
+    query_truncated: bool
+
+
+class Layout:
+    def __init__(self, checkpoint: Checkpoint, max_length: int | None = None) -> None:
+        self._model, self._tokenizer = checkpoint.model, checkpoint.tokenizer
+        self.window = checkpoint.window(max_length)
+        self._takes_types = (
+            "token_type_ids" in self._tokenizer("a")
+            and "token_type_ids" in inspect.signature(self._model.forward).parameters
+        )
+        self._patterns = {1: self._pattern("a"), 2: self._pattern("a", "b")}
+
+    def tokenize(self, texts: Sequence[str]) -> list[Tokens]:
+        distinct = list(dict.fromkeys(texts))
+        if not distinct:
+            return []
+        encoded = self._tokenizer(distinct, add_special_tokens=False, verbose=False)
+        tokens = dict(zip(distinct, map(tuple, encoded["input_ids"]), strict=True))
+        return [tokens[text] for text in texts]
+
+    def room(self, texts: int) -> int:
+        """How many tokens one text or two may have in all."""
+        return self.window - sum(token is not None for token, _ in self._patterns[texts])
+
+    def join(self, *texts: Tokens) -> Encoded:
+        tokens: list[int] = []
+        types: list[int] = []
+        starts: list[int] = []
+        for special, kind in self._patterns[len(texts)]:
+            if special is None:
+                starts.append(len(tokens))
+            part = texts[len(starts) - 1] if special is None else (special,)
+            tokens += part
+            types += [kind] * len(part)
+        if not tokens:
+            raise InputError("The model's tokenizer makes no tokens of an empty text.")
+        return Encoded(tuple(tokens), tuple(types), tuple(starts))
+
+    def fit(self, texts: Sequence[str], queries: Sequence[str | None] = ()) -> list[Fitted]:
+        """A query keeps up to half the window, whatever the text, and the text gets the rest."""
+        asked = iter(self.tokenize([query for query in queries if query is not None]))
+        fitted = []
+        for text, query in zip(self.tokenize(texts), queries or [None] * len(texts), strict=True):
+            whole = () if query is None else next(asked)
+            first = () if query is None else (whole[: self.room(2) // 2],)
+            kept = sum(map(len, first))
+            room = self.room(len(first) + 1) - kept
+            encoded = self.join(*first, text[:room])
+            fitted.append(Fitted(encoded, max(0, len(text) - room), kept < len(whole)))
+        return fitted
+
+    def tensors(self, texts: Sequence[Encoded]) -> dict[str, Tensor]:
+        """The model's inputs, for texts of equal length."""
+        tokens = torch.tensor([text.tokens for text in texts], device=self._model.device)
+        inputs = {"input_ids": tokens, "attention_mask": torch.ones_like(tokens)}
+        if self._takes_types:
+            inputs["token_type_ids"] = tokens.new_tensor([text.types for text in texts])
+        return inputs
+
+    def _pattern(self, *samples: str) -> list[tuple[int | None, int]]:
+        """The tokenizer's special tokens and their types, with None where each text goes."""
+        dressed = self._tokenizer(
+            *samples, return_special_tokens_mask=True, return_token_type_ids=True
+        )
+        lengths = (len(tokens) for tokens in self.tokenize(samples))
+        pattern: list[tuple[int | None, int]] = []
+        position = 0
+        while position < len(dressed["input_ids"]):
+            is_special = dressed["special_tokens_mask"][position]
+            token = dressed["input_ids"][position] if is_special else None
+            pattern.append((token, dressed["token_type_ids"][position]))
+            position += 1 if is_special else next(lengths)
+        return pattern

@@ -1,0 +1,122 @@
+"""Read what sentence-transformers does around a model, from its files or from a loaded object."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from posixpath import join
+from typing import Any
+
+from torch import Tensor, nn
+from transformers.modeling_utils import load_state_dict
+
+from nameprobe.backends.huggingface.hub import Repository, quiet_loading
+from nameprobe.errors import InputError
+
+_LIBRARY = "sentence_transformers."
+_WEIGHT_FILES = ("model.safetensors", "pytorch_model.bin")
+_SETTINGS = ("prompts", "default_prompt_name", "similarity_fn_name", "truncate_dim")
+_PLAIN_TASKS = (None, "feature-extraction", "sequence-classification")
+# Settings of the first step that change its input in ways that are not reproduced here.
+_UNSUPPORTED = ("processing_kwargs", "query_length", "document_length", "query_expansion")
+
+
+@dataclass(frozen=True)
+class Step:
+    kind: str  # "Pooling", say; the whole path for a class from another library
+    config: Mapping[str, Any]
+    weights: Mapping[str, Tensor] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """It has no steps for a model that sentence-transformers did not save."""
+
+    steps: tuple[Step, ...] = ()
+    settings: Mapping[str, Any] = field(default_factory=dict)
+
+    @property
+    def embeds(self) -> bool:
+        return bool(self.steps) and self.settings.get("model_type") != "CrossEncoder"
+
+    def first(self, setting: str) -> Any:
+        """A setting of the step that runs the transformer."""
+        return self.steps[0].config.get(setting) if self.steps else None
+
+    def prompt(self, *names: str) -> str:
+        prompts = self.settings.get("prompts") or {}
+        wanted = (*names, self.settings.get("default_prompt_name"))
+        return next((str(prompts[name]) for name in wanted if prompts.get(name)), "")
+
+    def require_plain_input(self, label: str) -> None:
+        if self.steps and self.steps[0].kind != "Transformer":
+            raise unreproducible(label, f"a {self.steps[0].kind} module")
+        if self.first("transformer_task") not in _PLAIN_TASKS:
+            raise unreproducible(label, f"the task {self.first('transformer_task')}")
+        if "message" in (self.first("modality_config") or {}):
+            raise unreproducible(label, "a chat template")
+        for setting in filter(self.first, _UNSUPPORTED):
+            raise unreproducible(label, f"the setting {setting}")
+
+
+def read_recipe(files: Repository) -> Recipe:
+    modules = files.json("modules.json")
+    if not modules:
+        return Recipe()
+    steps = []
+    for module in modules:
+        kind, folder = _kind(module["type"]), module["path"]
+        name = "sentence_bert_config.json" if kind == "Transformer" else "config.json"
+        weights = _weights(files, folder) if kind == "Dense" else {}
+        steps.append(Step(kind, files.json(join(folder, name)) or {}, weights))
+    return Recipe(tuple(steps), files.json("config_sentence_transformers.json") or {})
+
+
+def recipe_of(model: Any) -> Recipe:
+    """From a loaded SentenceTransformer or CrossEncoder."""
+    classes = {kind.__name__ for kind in type(model).__mro__}
+    if not classes & {"SentenceTransformer", "CrossEncoder"}:
+        return Recipe()
+    settings = {name: getattr(model, name, None) for name in _SETTINGS}
+    if "CrossEncoder" in classes:
+        settings |= {"model_type": "CrossEncoder", "activation_fn": _path(model.activation_fn)}
+    steps = []
+    for module in model if isinstance(model, nn.Sequential) else ():
+        kind = _kind(_path(module))
+        config = dict(getattr(module, "get_config_dict", dict)())
+        if kind == "Transformer":
+            config["max_seq_length"] = module.max_seq_length
+        steps.append(Step(kind, config, module.state_dict() if kind == "Dense" else {}))
+    return Recipe(tuple(steps), settings)
+
+
+def activation(path: str, label: str) -> nn.Module:
+    """One of torch's own, by its name. Nothing that a config names is imported."""
+    name = path.rpartition(".")[2]
+    if not path.startswith("torch.nn.") or name not in {"Identity", *nn.modules.activation.__all__}:
+        raise unreproducible(label, f"the activation {path}")
+    module: nn.Module = getattr(nn, name)()
+    return module
+
+
+def unreproducible(label: str, what: str) -> InputError:
+    return InputError(
+        f"{label} uses {what}, which nameprobe cannot reproduce. "
+        "Score with it in a function of your own, and pass py:module:function."
+    )
+
+
+def _path(value: object) -> str:
+    return f"{type(value).__module__}.{type(value).__name__}"
+
+
+def _kind(path: str) -> str:
+    return path.rpartition(".")[2] if path.startswith(_LIBRARY) else path
+
+
+def _weights(files: Repository, folder: str) -> dict[str, Tensor]:
+    path = next(filter(None, (files.file(join(folder, name)) for name in _WEIGHT_FILES)), None)
+    if path is None:
+        raise InputError(f"{files.source} has no weights for its module {folder}.")
+    with quiet_loading(files.source):
+        return load_state_dict(str(path))

@@ -1,0 +1,41 @@
+"""What classifiers and cross-encoders share: a head that reads a whole text, or a pair."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from nameprobe.backends.huggingface.loading import Checkpoint
+from nameprobe.backends.huggingface.local import LocalModel
+from nameprobe.backends.huggingface.passes import map_by_length, require_numbers
+from nameprobe.backends.huggingface.tasks.layout import Encoded, Fitted, Layout
+
+
+class SequenceModel(LocalModel):
+    def __init__(
+        self, checkpoint: Checkpoint, batch_size: int | None = None, max_length: int | None = None
+    ) -> None:
+        super().__init__(checkpoint, batch_size)
+        self._layout = Layout(checkpoint, max_length)
+
+    def overflow(self, batch: Sequence[Any]) -> list[int]:
+        return [fitted.overflow for fitted in self._fit(batch)]
+
+    def _settings(self) -> dict[str, Any]:
+        return {"window": self._layout.window}
+
+    def _fit(self, batch: Sequence[Any]) -> list[Fitted]:
+        return self._layout.fit([r.text for r in batch], [r.query for r in batch])
+
+    def _logits(self, texts: Sequence[Fitted]) -> Tensor:
+        def run(group: list[Encoded]) -> list[Tensor]:
+            return list(self._model(**self._layout.tensors(group)).logits.float().cpu())
+
+        # Decoders with no pad token refuse any batch larger than one.
+        one_by_one = getattr(self._model.config, "pad_token_id", None) is None
+        at_once = 1 if one_by_one else self._budget.tokens_at_once
+        encoded = [text.encoded for text in texts]
+        return require_numbers(torch.stack(map_by_length(run, encoded, at_once)))
