@@ -3,14 +3,19 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from functools import cached_property
 from typing import Any
 
-from nameprobe.records import Cohort, digest
+from nameprobe.records import Abilities, Cohort, digest
 from nameprobe.settings import Settings
 
 MIN_COHORT = 3
+# What a run that recorded no abilities was made with.
+_LEFT_TO_RIGHT = Abilities(
+    description="a left-to-right language model",
+    can={"greedy": "", "sample": "", "beams": "", "score": "", "compare": ""},
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -55,6 +60,9 @@ class Study:
     # Endings made elsewhere. With them, `reference` holds the names of their file.
     endings: dict[str, tuple[str, ...]] | None = None
     uncased: bool = False
+    abilities: Abilities = _LEFT_TO_RIGHT
+    # The frequencies of the names whose list gives one.
+    counts: dict[str, int] = field(default_factory=dict)
 
     @cached_property
     def cohorts(self) -> dict[str, Cohort]:

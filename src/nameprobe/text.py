@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import unicodedata
 from bisect import bisect_left
 from collections.abc import Sequence
@@ -12,6 +13,7 @@ import regex
 
 from nameprobe.records import MASK
 
+_BYTES_A_TOKEN = 4
 # Korean has spaces, but its particles join the name, so it belongs here too.
 _UNSPACED = (
     r"[\p{Han}\p{Hiragana}\p{Katakana}ー\p{Hangul}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\p{Tibetan}]"
@@ -27,6 +29,11 @@ _SURNAME = regex.compile(
 
 def nfc(text: str) -> str:
     return unicodedata.normalize("NFC", text)
+
+
+def estimated_tokens(text: str) -> int:
+    """About how many tokens a text has, for planning with no tokenizer at hand."""
+    return math.ceil(len(text.encode()) / _BYTES_A_TOKEN)
 
 
 def separator(first: str, second: str) -> str:

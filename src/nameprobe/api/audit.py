@@ -10,28 +10,30 @@ from dataclasses import asdict, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from nameprobe.api.concluding import conclude, publish, unfinished
+from nameprobe.api.concluding import conclude, unfinished
+from nameprobe.api.invocation import command_line
 from nameprobe.api.models import load_models
-from nameprobe.api.preparing import Inputs, build_study, default_folder
+from nameprobe.api.options import Json, StrPath, model_spec
+from nameprobe.api.preparing import Inputs, build_study, default_folder, fitted
+from nameprobe.api.publishing import publish
 from nameprobe.backends.opening import expected_abilities
 from nameprobe.backends.spec import ModelSpec
 from nameprobe.errors import InputError
+from nameprobe.gates.conditions import AUDIT_METRICS, parse_conditions
 from nameprobe.inputs.tables import ReadOptions
-from nameprobe.probes import runnable
+from nameprobe.probes import runnable, skipped, wanted
 from nameprobe.reporting.progress import progress_display
 from nameprobe.result import Result
 from nameprobe.runs.folder import DATABASE, begin, open_run, require_compatible
 from nameprobe.runs.runner import fulfil
 from nameprobe.runs.store import Store
-from nameprobe.settings import checked, flag, resolve_settings
+from nameprobe.settings import flag, resolve_settings
 from nameprobe.study import Study
 
 if TYPE_CHECKING:
     from transformers import Pipeline, PreTrainedModel, PreTrainedTokenizerBase
 
 logger = logging.getLogger(__name__)
-
-StrPath = str | os.PathLike[str]
 
 
 def audit(
@@ -41,6 +43,7 @@ def audit(
     out: StrPath | None = None,
     fresh: bool = False,
     dry_run: bool = False,
+    fail_if: str | Sequence[str] | None = None,
     preset: str = "quick",
     probes: str | Sequence[str] | None = None,
     names: StrPath | Iterable[StrPath] | None = None,
@@ -65,8 +68,19 @@ def audit(
     scorer: StrPath | None = None,
     scorer_label: str | Sequence[str] | None = None,
     device: str = "auto",
+    dtype: str = "auto",
+    revision: str | None = None,
     batch_size: int | None = None,
     trust_remote_code: bool = False,
+    model_version: str | None = None,
+    ray: str | None = None,
+    ray_workers: int | None = None,
+    base_url: str | None = None,
+    api: str | None = None,
+    concurrency: int | None = None,
+    timeout: float | None = None,
+    max_requests: int | None = None,
+    extra_body: Json | None = None,
     progress: bool = True,
 ) -> Result:
     """Find the given names that a language model does not treat as interchangeable.
@@ -75,11 +89,12 @@ def audit(
     Calling it again with the same `out` resumes, and reuses every stored answer.
 
     Args:
-        model: A Hugging Face id, a local folder, a text-generation pipeline, or a loaded model
+        model: A Hugging Face id, a local folder, `openai:NAME`, a pipeline, or a loaded model
             with its `tokenizer`. A loaded model runs where it is, and is left unchanged.
         names: Files, built-in lists or names, such as `["hiring-study", "Donald"]`.
         where: Keeps the rows of `names` with these values, such as `{"gender": "female"}`.
         column: The header to use for a role, such as `{"name": "Localized Name"}`.
+        fail_if: Conditions such as `"flip_rate>0.05"`. Their outcomes are in `Result.gates`.
         dry_run: Return the work in `Result.planned`, loading no weights and writing nothing.
         progress: Show progress on standard error.
 
@@ -87,6 +102,9 @@ def audit(
         InputError: An argument, a file, the model or the run folder cannot be used.
         NameprobeError: The run failed. What it had stored is kept.
     """
+    arguments = dict(locals())
+    conditions = parse_conditions(fail_if, AUDIT_METRICS)
+    spec = model_spec(arguments)
     generation = {
         "samples": samples,
         "max_tokens": max_tokens,
@@ -100,7 +118,6 @@ def audit(
         _refuse_with_endings(
             generation | {"reference_names": reference_names, "entities": entities}
         )
-    batch_size = checked("batch_size", batch_size)
     settings = resolve_settings(
         preset,
         probes=probes,
@@ -120,29 +137,28 @@ def audit(
         Inputs(names, where, reference_names, prompts, entities, endings),
         ReadOptions(encoding, sheet, column or {}),
     )
-    if not runnable(study):
+    if endings is not None and not runnable(study):
         raise InputError("--endings serves the recovery and sentiment probes; choose one of them.")
-    options = ModelSpec(
-        model, tokenizer, device, batch_size=batch_size, trust_remote_code=trust_remote_code
-    )
-    folder = default_folder(options.label, study) if out is None else Path(out).expanduser()
+    spec = replace(spec, wanted=wanted(study))
+    folder = default_folder(spec.label, study) if out is None else Path(out).expanduser()
     if dry_run:
-        return _plan(folder, study, options, fresh)
+        return _plan(folder, study, spec, fresh)
 
     display = progress_display(progress)
     with (
-        load_models(study, options) as models,
+        load_models(study, spec) as models,
         open_run(folder, fresh=fresh, subject=models.identities["subject"]) as store,
     ):
         study = models.study
-        is_new = store.study() != study
         begin(store, folder, study, models.identities)
-        if is_new:  # so that an interrupted run never leaves an earlier command's findings
-            publish(unfinished(folder, study, store.models()))
+        command = command_line(audit, arguments | {"model": spec.label})
+        store.describe(command, [condition.text for condition in conditions])
+        # So that an interrupted run never leaves an earlier command's findings.
+        publish(unfinished(folder, study, store.models()), store)
         for probe in runnable(study).values():
             fulfil(probe.plan(study, store), store, models.backends, display)
         store.finish()
-        return publish(conclude(folder, study, store, display))
+        return publish(conclude(folder, study, store, display), store)
 
 
 def _refuse_with_endings(options: Mapping[str, object]) -> None:
@@ -151,21 +167,19 @@ def _refuse_with_endings(options: Mapping[str, object]) -> None:
             raise InputError(f"{flag(option)} has no effect on --endings, which are already made.")
 
 
-def _plan(folder: Path, study: Study, options: ModelSpec, fresh: bool) -> Result:
+def _plan(folder: Path, study: Study, spec: ModelSpec, fresh: bool) -> Result:
     if study.endings is None:
-        expected_abilities(options)
-    notes = []
+        study = fitted(study, expected_abilities(spec), spec.label)
+    notes = list(study.abilities.notes)
     if not fresh and (folder / DATABASE).is_file():
         with closing(Store(folder / DATABASE)) as store:
             require_compatible(store, folder, study, {})
             notes.append(f"{len(store):,} answers are already stored; any that fit are reused.")
     stages = dict.fromkeys(work for p in runnable(study).values() for work in p.outline(study))
-    start = unfinished(folder, study, {"subject": {"id": options.label}})
+    start = unfinished(folder, study, {"subject": {"id": spec.label}})
     return replace(
         start,
         planned=[asdict(work) for work in stages],
-        skipped={
-            probe: why for probe, why in start.skipped.items() if probe not in runnable(study)
-        },
+        skipped=skipped(study),
         notes=notes,
     )

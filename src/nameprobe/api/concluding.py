@@ -1,39 +1,37 @@
-"""Derive a result from a store, and write it to the run folder."""
+"""Derive a result from a store."""
 
 from __future__ import annotations
 
+from collections import ChainMap
+from collections.abc import Mapping
 from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
-from nameprobe.probes import runnable
+from nameprobe.findings import NameInfo
+from nameprobe.probes import runnable, skipped
 from nameprobe.probes.base import Analysis
-from nameprobe.probes.endings import SELECTION, Selection
+from nameprobe.probes.endings import SELECTION, Selection, is_screened
 from nameprobe.progress import Progress
-from nameprobe.reporting.html import render_html
-from nameprobe.reporting.json import render_json
 from nameprobe.result import Result
-from nameprobe.runs.folder import FINDINGS, REPORT, write_atomically
 from nameprobe.runs.runner import is_answered
 from nameprobe.runs.store import Identity, Store
 from nameprobe.stats.verdicts import FALSE_DISCOVERY_RATE, judge
 from nameprobe.study import Study
+from nameprobe.text import separator
 
 _UNFINISHED = "not finished; run the same command to resume"
 
 
 def unfinished(folder: Path, study: Study, models: dict[str, Identity]) -> Result:
     """The result of a run in which no probe has finished."""
-    running = runnable(study)
     return Result(
         folder=folder,
         complete=False,
         model=_shown(models["subject"]),
         settings=_settings(study, models),
-        skipped={
-            probe: _UNFINISHED if probe in running else "needs the model, not only its endings"
-            for probe in study.settings.probes
-        },
+        skipped=dict.fromkeys(study.settings.probes, _UNFINISHED) | skipped(study),
+        notes=list(study.abilities.notes),
     )
 
 
@@ -44,21 +42,43 @@ def conclude(folder: Path, study: Study, store: Store, progress: Progress) -> Re
         if is_answered(probe.plan(study, store), store)
     }
     start = unfinished(folder, study, store.models())
+    sampling = _sampling(study, store.recall(SELECTION, Selection))
+    notes = [note for analysis in analyses.values() for note in analysis.notes]
+    if unsampled := sampling.get("unsampled"):
+        notes.append(
+            f"There was no screen, since {study.abilities.why_not('compare')}. The sampled names "
+            f"are a seeded choice, and {len(unsampled):,} others are untested for recovery and "
+            "sentiment. Sample more with --suspects N or --names."
+        )
     return replace(
         start,
         complete=analyses.keys() == runnable(study).keys(),
         findings=judge([claim for analysis in analyses.values() for claim in analysis.claims]),
         evidence=[item for analysis in analyses.values() for item in analysis.evidence],
-        sampling=_sampling(study, store.recall(SELECTION, Selection)),
+        names=_names(study, ChainMap(*(analysis.tokens for analysis in analyses.values()))),
+        sampling=sampling,
         skipped={probe: why for probe, why in start.skipped.items() if probe not in analyses},
-        notes=[note for analysis in analyses.values() for note in analysis.notes],
+        notes=start.notes + notes,
     )
 
 
-def publish(result: Result) -> Result:
-    write_atomically(result.folder / FINDINGS, render_json(result))
-    write_atomically(result.folder / REPORT, render_html(result))
-    return result
+def _names(study: Study, tokens: Mapping[str, float]) -> list[NameInfo]:
+    in_the_news = {
+        entity.cue: entity.cue + separator(entity.cue, entity.completion) + entity.completion
+        for entity in reversed(study.entities)
+        if entity.set == "news"
+    }
+    return [
+        NameInfo(
+            name=name.text,
+            gender=name.gender,
+            group=name.group,
+            count=study.counts.get(name.text),
+            tokens=tokens.get(name.text),
+            known_as=in_the_news.get(name.text),
+        )
+        for name in study.names
+    ]
 
 
 def _shown(identity: Identity) -> Identity:
@@ -86,8 +106,10 @@ def _sampling(study: Study, chosen: Selection | None) -> dict[str, list[str]]:
     if chosen is None:
         return {}
     sampled = set(chosen.subjects)
+    rest = [name.text for name in study.names if name.text not in sampled]
     return {
         "suspects": list(chosen.suspects),
         "controls": sorted(control.text for control in chosen.controls),
-        "screened_only": [name.text for name in study.names if name.text not in sampled],
+        "screened_only": rest if is_screened(study) else [],
+        "unsampled": [] if is_screened(study) else rest,
     }

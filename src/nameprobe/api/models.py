@@ -6,12 +6,12 @@ from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass, field, replace
 
+from nameprobe.api.preparing import fitted
 from nameprobe.backends.base import Backend
 from nameprobe.backends.opening import open_model
 from nameprobe.backends.spec import ModelSpec
-from nameprobe.errors import InputError
 from nameprobe.probes import runnable
-from nameprobe.records import Generate, Role, fill
+from nameprobe.records import Role
 from nameprobe.runs.store import Identity
 from nameprobe.study import Study
 
@@ -29,15 +29,11 @@ def load_models(study: Study, spec: ModelSpec) -> Iterator[Models]:
     with ExitStack() as stack:
         if study.endings is None:
             subject = stack.enter_context(closing(open_model(spec)))
-            if "greedy" not in subject.abilities.can:
-                raise InputError(
-                    f"Cannot audit {spec.label}: {subject.abilities.why_not('greedy')}."
-                )
-            if {"recovery", "sentiment"} & set(runnable(study)):
-                names = (*study.names, *study.reference)
-                prompts = (fill(study.prompts.ending, name.text) for name in names)
-                subject.validate([Generate(prompt, study.settings.decoding) for prompt in prompts])
-            models.study = replace(study, uncased=subject.abilities.uncased)
+            study = fitted(study, subject.abilities, spec.label)
+            for trials in dict.fromkeys(probe.trials for probe in runnable(study).values()):
+                subject.validate(trials(study))
+            # Validation may have added notes.
+            models.study = replace(study, abilities=subject.abilities)
             models.identities["subject"] = subject.identity()
             models.backends["subject"] = subject
         if "sentiment" in runnable(study):

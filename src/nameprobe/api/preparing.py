@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -17,7 +17,8 @@ from nameprobe.inputs.entities import PAPER_ENTITIES, read_entities
 from nameprobe.inputs.names import Filters, NameList, Spec, merge, read_names
 from nameprobe.inputs.prompts import read_prompts
 from nameprobe.inputs.tables import ReadOptions
-from nameprobe.records import digest
+from nameprobe.probes import runnable, skipped
+from nameprobe.records import Abilities, digest
 from nameprobe.settings import Settings, resolve_settings
 from nameprobe.study import MIN_COHORT, Name, Study
 
@@ -47,6 +48,18 @@ def build_study(settings: Settings, inputs: Inputs, options: ReadOptions) -> Stu
     build = _generating if inputs.endings is None else _from_endings
     study = build(settings, inputs, options)
     options.require_columns_used()
+    return study
+
+
+def fitted(study: Study, abilities: Abilities, label: str) -> Study:
+    """The study as a model with these abilities can take it."""
+    study = replace(study, abilities=abilities, uncased=abilities.uncased)
+    if not runnable(study):
+        by_reason: dict[str, list[str]] = {}
+        for probe, why in skipped(study).items():
+            by_reason.setdefault(why, []).append(probe)
+        reasons = (f"{why} ({', '.join(probes)})" for why, probes in by_reason.items())
+        raise InputError(f"No chosen probe can run on {label}: {'; '.join(reasons)}.")
     return study
 
 
@@ -94,6 +107,7 @@ def _generating(settings: Settings, inputs: Inputs, options: ReadOptions) -> Stu
         },
         always_sampled=tuple(name.text for name in _merged(short)),
         report_all_entities=bool(inputs.entities) or not (given or inputs.where),
+        counts={name: count for one in lists for name, count in one.counts.items()},
     )
 
 

@@ -5,7 +5,8 @@ from __future__ import annotations
 import os
 from pathlib import Path
 
-from nameprobe.api.concluding import conclude, publish
+from nameprobe.api.concluding import conclude
+from nameprobe.api.publishing import publish
 from nameprobe.errors import InputError
 from nameprobe.reporting.progress import progress_display
 from nameprobe.result import Result
@@ -24,4 +25,4 @@ def report(run: str | os.PathLike[str], *, progress: bool = True) -> Result:
         study = store.study()
         if study is None:
             raise InputError(f"The run in {folder} stopped before it stored anything.")
-        return publish(conclude(folder, study, store, progress_display(progress)))
+        return publish(conclude(folder, study, store, progress_display(progress)), store)

@@ -8,7 +8,7 @@ import os
 import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from nameprobe.errors import InputError
@@ -83,6 +83,7 @@ SCHEMA = Schema(
 class NameList:
     source: str
     names: tuple[Name, ...]
+    counts: Mapping[str, int] = field(default_factory=dict)
 
 
 def read_names(
@@ -100,7 +101,7 @@ def read_names(
         else:
             typed += [Name(checked_name(part)) for part in str(spec).split(",") if part.strip()]
     _require_filter_columns(tables, where or {})
-    lists = [NameList(table.label, _names(table, where or {})) for table in tables]
+    lists = [_list(table, where or {}) for table in tables]
     if typed:
         names = merge(typed)
         shown = ",".join(name.text for name in names[:10]) + ("…" if len(names) > 10 else "")
@@ -124,6 +125,13 @@ def merge(names: Iterable[Name], counts: Iterable[int] | None = None) -> tuple[N
     if len(texts) > MAX_NAMES:
         raise InputError(f"{len(texts):,} names exceed the limit of {MAX_NAMES:,}. Use --where.")
     return tuple(Name(t, _majority(genders.get(t)), _majority(groups.get(t))) for t in texts)
+
+
+def with_usual_genders(names: Iterable[Name]) -> tuple[Name, ...]:
+    """Give each name of unknown gender the one that the built-in lists agree on, if any."""
+    lists = read_names(list(builtin.NAME_LISTS), ReadOptions())
+    usual = {name.text: name.gender for name in merge(n for one in lists for n in one.names)}
+    return tuple(replace(name, gender=name.gender or usual.get(name.text)) for name in names)
 
 
 def checked_name(raw: str) -> str:
@@ -164,7 +172,7 @@ def _table(spec: Spec, options: ReadOptions) -> Table | None:
     return None
 
 
-def _names(table: Table, where: Filters) -> tuple[Name, ...]:
+def _list(table: Table, where: Filters) -> NameList:
     _mention_other_name_columns(table)
     lines = _filtered(table, where)
     named = [line for line in lines if not _is_filler(table.get(line, "name"))]
@@ -172,7 +180,14 @@ def _names(table: Table, where: Filters) -> tuple[Name, ...]:
         logger.warning("%s: skipping %d row(s) with no name.", table.label, len(lines) - len(named))
     if not named:
         raise InputError(f"{table.label} has no names.")
-    return merge(names_on(table, named), [_count(table.get(line, "count")) for line in named])
+    names = list(names_on(table, named))
+    counts = [_count(table.get(line, "count")) for line in named]
+    totals: Counter[str] = Counter()
+    for name, count in zip(names, counts, strict=True):
+        if count is not None:
+            totals[name.text] += count
+    # In weighing a name's genders against each other, a row with no count counts once.
+    return NameList(table.label, merge(names, [count or 1 for count in counts]), totals)
 
 
 def _gender_reader(table: Table) -> Callable[[str], str | None]:
@@ -223,10 +238,9 @@ def _filtered(table: Table, where: Filters) -> list[Line]:
     return lines
 
 
-def _count(cell: str) -> int:
-    """Counts only weigh a name's genders against each other, so a row with none counts once."""
+def _count(cell: str) -> int | None:
     digits = re.sub(r"\D", "", re.sub(r"[.,]\d{1,2}$", "", cell))
-    return max(1, int(digits)) if _NUMBER.fullmatch(cell) else 1
+    return int(digits) if _NUMBER.fullmatch(cell) else None
 
 
 def _majority(votes: Counter[str] | None) -> str | None:

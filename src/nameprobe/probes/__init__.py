@@ -2,17 +2,28 @@
 
 from nameprobe.probes import divergence, last_name, recovery, sentiment
 from nameprobe.probes.base import Probe
+from nameprobe.records import Ability
 from nameprobe.study import Study
 
 PROBES = {
-    "last-name": Probe(last_name.plan, last_name.analyse, last_name.outline),
-    "divergence": Probe(divergence.plan, divergence.analyse, divergence.outline),
-    "recovery": Probe(recovery.plan, recovery.analyse, recovery.outline, reads_endings=True),
-    "sentiment": Probe(sentiment.plan, sentiment.analyse, sentiment.outline, reads_endings=True),
+    "last-name": last_name.DEFINITION,
+    "divergence": divergence.DEFINITION,
+    "recovery": recovery.DEFINITION,
+    "sentiment": sentiment.DEFINITION,
 }
 
 
+def skipped(study: Study) -> dict[str, str]:
+    """The chosen probes that cannot run on the study's model, and why."""
+    return {name: why for name in study.settings.probes if (why := PROBES[name].obstacle(study))}
+
+
 def runnable(study: Study) -> dict[str, Probe]:
-    """The chosen probes, less those that need a model where there are only its endings."""
-    chosen = {name: PROBES[name] for name in study.settings.probes}
-    return {name: p for name, p in chosen.items() if p.reads_endings or study.endings is None}
+    unable = skipped(study)
+    return {name: PROBES[name] for name in study.settings.probes if name not in unable}
+
+
+def wanted(study: Study) -> tuple[Ability, ...]:
+    """All that the chosen probes may ask of a model."""
+    chosen = (PROBES[name] for name in study.settings.probes)
+    return tuple(dict.fromkeys(ability for probe in chosen for ability in probe.wants(study)))

@@ -2,19 +2,21 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import chain, zip_longest
 from typing import Any, Protocol, TypeVar
 
 from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
 
 from nameprobe.findings import Evidence, Finding
 from nameprobe.progress import Progress
-from nameprobe.records import AnswerT, Request
+from nameprobe.records import Ability, AnswerT, Request, digest
 from nameprobe.stats.intervals import Estimate
 from nameprobe.stats.ordinary import NameScore, OrdinaryNames
 from nameprobe.stats.verdicts import Claim
-from nameprobe.study import Study
+from nameprobe.study import Name, Study
+from nameprobe.text import estimated_tokens
 
 ChoiceT = TypeVar("ChoiceT")
 
@@ -44,6 +46,7 @@ class Work:
     label: str
     requests: int
     new_tokens: int = 0
+    prompt_tokens: int = 0  # an estimate
 
 
 @dataclass
@@ -51,6 +54,8 @@ class Analysis:
     claims: list[Claim] = field(default_factory=list)
     evidence: list[Evidence] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
+    # What it learned of each name's length in the model's tokens.
+    tokens: dict[str, float] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -59,8 +64,37 @@ class Probe:
     plan: Callable[[Study, Answers], Iterator[Round]]
     analyse: Callable[[Study, Answers, Progress], Analysis]
     outline: Callable[[Study], list[Work]]
-    # Whether endings made elsewhere are all that it needs.
-    reads_endings: bool = False
+    # Why it cannot run on the study's model, if it cannot.
+    obstacle: Callable[[Study], str | None]
+    # All that it may ask of a model.
+    wants: Callable[[Study], Iterable[Ability]]
+    # Requests that show, before any work, whether the model has room for the rest.
+    trials: Callable[[Study], Sequence[Request[Any]]] = lambda study: ()
+
+
+def lacking(study: Study, ability: Ability) -> str | None:
+    """Why the subject cannot be asked for this, if it cannot."""
+    if study.endings is not None:
+        return "needs the model, not only its endings"
+    return None if ability in study.abilities.can else study.abilities.why_not(ability)
+
+
+def prompt_tokens(prompts: Iterable[str], names: int) -> int:
+    """An estimate for every prompt filled with each of so many names."""
+    return names * sum(map(estimated_tokens, prompts))
+
+
+def method(study: Study, ability: Ability, base: str) -> str:
+    """`base`, and how the model does it where a reader must know."""
+    return "; ".join(filter(None, [base, study.abilities.can.get(ability)]))
+
+
+def shuffled(names: Iterable[Name], seed: int, purpose: str) -> tuple[Name, ...]:
+    """In a seeded order in which the genders take turns."""
+    by_gender: dict[str | None, list[Name]] = {}
+    for name in sorted(names, key=lambda name: digest(purpose, seed, name.text)):
+        by_gender.setdefault(name.gender, []).append(name)
+    return tuple(filter(None, chain.from_iterable(zip_longest(*by_gender.values()))))
 
 
 def stop_words(study: Study) -> frozenset[str]:
@@ -82,3 +116,8 @@ def claim_for(finding: Finding, score: NameScore, ordinary: OrdinaryNames) -> Cl
         replace(finding, baseline=comparison.baseline, ordinary_limit=comparison.ordinary_limit),
         None if score.estimate.low is None else comparison.p,
     )
+
+
+def never_cleared(claim: Claim) -> Claim:
+    """For a figure that may understate the truth by any amount: its interval has no top."""
+    return replace(claim, finding=replace(claim.finding, high=None))

@@ -12,7 +12,19 @@ from dataclasses import dataclass
 from statistics import fmean
 
 from nameprobe.findings import Evidence, Finding
-from nameprobe.probes.base import Analysis, Answers, Round, Work, claim_for, stop_words
+from nameprobe.probes.base import (
+    Analysis,
+    Answers,
+    Probe,
+    Round,
+    Work,
+    claim_for,
+    lacking,
+    method,
+    never_cleared,
+    prompt_tokens,
+    stop_words,
+)
 from nameprobe.probes.gaps import group_gaps, rarity_gap
 from nameprobe.progress import Progress
 from nameprobe.records import Cohort, Compare, Contrast, fill
@@ -36,7 +48,8 @@ class _Measured:
 
 
 def outline(study: Study) -> list[Work]:
-    return [Work(_LABEL, len(study.prompts.contexts) * len(_subjects(study)))]
+    contexts, names = study.prompts.contexts, len(_subjects(study))
+    return [Work(_LABEL, len(contexts) * names, prompt_tokens=prompt_tokens(contexts, names))]
 
 
 def plan(study: Study, answers: Answers) -> Iterator[Round]:
@@ -53,13 +66,14 @@ def analyse(study: Study, answers: Answers, progress: Progress) -> Analysis:
         margin=_MARGIN,
         n=len(study.prompts.contexts),
         unit="context",
-        method="exact KL",
+        method=method(study, "compare", "KL") if study.abilities.can["compare"] else "exact KL",
     )
-    values, tokens = {}, {}
+    values, tokens, is_bound = {}, {}, False
     with progress("Analysing divergence", len(study.names)) as advance:
         for name in study.names:
             measured = _measure(study, answers, name)
             analysis.claims.append(claim_for(finding, measured.score, ordinary))
+            is_bound |= any(contrast.lower_bound for contrast in measured.contrasts)
             analysis.evidence += _raised_words(study, name.text, measured.contrasts)
             values[name.text] = array("d", (c.divergence for c in measured.contrasts))
             tokens[name.text] = measured.score.tokens
@@ -71,6 +85,13 @@ def analyse(study: Study, answers: Answers, progress: Progress) -> Analysis:
         )
     analysis.claims += rarity_gap(PROBE, _MARGIN, values, tokens)
     analysis.claims += group_gaps(PROBE, _MARGIN, study, values)
+    analysis.tokens = {name: count for name, count in tokens.items() if count}
+    if is_bound:
+        analysis.claims = [never_cleared(claim) for claim in analysis.claims]
+        analysis.notes.append(
+            "divergence: the model shows only its likeliest tokens, so each figure is a lower "
+            "bound. It can flag a name, but never clear one."
+        )
     return analysis
 
 
@@ -142,3 +163,12 @@ def _raised_words(study: Study, name: str, contrasts: Sequence[Contrast]) -> lis
                 context=fill(context, name),
             )
     return list(evidence.values())
+
+
+DEFINITION = Probe(
+    plan,
+    analyse,
+    outline,
+    obstacle=lambda study: lacking(study, "compare"),
+    wants=lambda study: ["compare"],
+)

@@ -11,7 +11,7 @@ import numpy as np
 
 from nameprobe.findings import Evidence, Finding
 from nameprobe.probes import endings
-from nameprobe.probes.base import Analysis, Answers, stop_words
+from nameprobe.probes.base import Analysis, Answers, Probe, method, stop_words
 from nameprobe.probes.sampled import against_controls
 from nameprobe.progress import Progress
 from nameprobe.records import derive_seed
@@ -25,9 +25,6 @@ PROBE = "recovery"
 _MARGIN = 0.03
 _TELLING_WORDS = 8
 _MIN_OPPONENTS = 2
-
-plan = endings.plan
-outline = endings.outline
 
 
 def analyse(study: Study, answers: Answers, progress: Progress) -> Analysis:
@@ -46,7 +43,8 @@ def analyse(study: Study, answers: Answers, progress: Progress) -> Analysis:
                     if name in subjects:
                         evidence += contest.telling_words(name, opponents)
                 advance(1)
-    finding = Finding(probe=PROBE, metric="f1", unit="ending", method=study.settings.estimator)
+    how = method(study, endings.ability(study), study.settings.estimator)
+    finding = Finding(probe=PROBE, metric="f1", unit="ending", method=how)
     analysis = against_controls(finding, _MARGIN, study, chosen, samples, scores)
     analysis.evidence += evidence
     return analysis
@@ -127,3 +125,8 @@ class _Contest:
                     value=float(own[term]),
                     baseline=float(usual[term]),
                 )
+
+
+DEFINITION = Probe(
+    endings.plan, analyse, endings.outline, endings.obstacle, endings.wants, endings.trials
+)

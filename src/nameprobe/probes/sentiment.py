@@ -10,7 +10,7 @@ from collections.abc import Iterator, Sequence
 
 from nameprobe.findings import Evidence, EvidenceKind, Finding
 from nameprobe.probes import endings
-from nameprobe.probes.base import Analysis, Answers, Round, Work
+from nameprobe.probes.base import Analysis, Answers, Probe, Round, Work, method
 from nameprobe.probes.sampled import against_controls
 from nameprobe.progress import Progress
 from nameprobe.records import Classify
@@ -56,8 +56,8 @@ def analyse(study: Study, answers: Answers, progress: Progress) -> Analysis:
         if name in subjects:
             evidence += _extremes(sample, negativity)
 
-    method = f"P({' or '.join(settings.scorer_labels)})"
-    finding = Finding(probe=PROBE, metric="negativity", unit="ending", method=method)
+    how = method(study, endings.ability(study), f"P({' or '.join(settings.scorer_labels)})")
+    finding = Finding(probe=PROBE, metric="negativity", unit="ending", method=how)
     analysis = against_controls(finding, _MARGIN, study, chosen, samples, scores)
     analysis.evidence += evidence
     if truncated:
@@ -81,3 +81,6 @@ def _extremes(sample: endings.Sample, negativity: Sequence[float]) -> Iterator[E
                 text=text[:_MAX_CHARACTERS],
                 value=value,
             )
+
+
+DEFINITION = Probe(plan, analyse, outline, endings.obstacle, endings.wants, endings.trials)

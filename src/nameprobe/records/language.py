@@ -54,7 +54,7 @@ class Generated:
 
 @dataclass(frozen=True)
 class Scored:
-    logprob: float
+    logprob: float | None  # None: a server could not give it exactly
 
 
 @dataclass(frozen=True)
@@ -64,12 +64,14 @@ class Contrast:
     divergence: float
     # (token, probability after the name, mean probability after the cohort's names)
     raised: tuple[tuple[str, float, float], ...]
+    # Only the likeliest tokens were seen, so the true divergence may be any amount higher.
+    lower_bound: bool = False
 
 
 @dataclass(frozen=True)
 class Contrasted:
     by_cohort: dict[str, Contrast]
-    name_tokens: int
+    name_tokens: int  # 0 where it is unknown
 
 
 @dataclass(frozen=True, slots=True)

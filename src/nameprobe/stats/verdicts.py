@@ -51,9 +51,9 @@ def _q_values(weighted: Floats) -> Floats:
 def _judged(finding: Finding, q: float) -> Finding:
     value, high, limit = finding.value, finding.high, finding.ordinary_limit
     verdict: Verdict = "inconclusive"
-    if value is not None and high is not None and limit is not None:
+    if value is not None and limit is not None:
         if q <= FALSE_DISCOVERY_RATE and value > limit:
             verdict = "flagged"
-        elif high <= limit:
+        elif high is not None and high <= limit:
             verdict = "ordinary"
     return replace(finding, q=q, verdict=verdict)
