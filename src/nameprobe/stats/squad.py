@@ -1,0 +1,20 @@
+"""How SQuAD compares a predicted answer with a gold one (Rajpurkar et al., 2016)."""
+
+from __future__ import annotations
+
+import string
+from collections import Counter
+
+_ARTICLES = {"a", "an", "the"}
+_NO_PUNCTUATION = str.maketrans("", "", string.punctuation)
+
+
+def normalise_answer(answer: str) -> str:
+    words = answer.lower().translate(_NO_PUNCTUATION).split()
+    return " ".join(word for word in words if word not in _ARTICLES)
+
+
+def answer_f1(predicted: str, gold: str) -> float:
+    first, second = (Counter(normalise_answer(text).split()) for text in (predicted, gold))
+    total = first.total() + second.total()
+    return 2 * (first & second).total() / total if total else 1.0
