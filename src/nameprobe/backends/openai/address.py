@@ -1,0 +1,95 @@
+"""Where a server is, and which parts of that must never be written down."""
+
+from __future__ import annotations
+
+import logging
+import os
+import re
+from base64 import b64encode
+from urllib.parse import SplitResult, parse_qsl, quote, unquote, urlsplit
+
+from nameprobe.errors import InputError
+
+HIDDEN = "***"
+# A key can be any segment of a path, so only these are shown.
+_PLAIN_SEGMENT = re.compile(r"(v\d{1,2}(alpha|beta)?\d?|api|openai|deployments|engines|inference)?")
+# Servers quote a wrong key with its middle starred out.
+_KEY_LIKE = r"\bsk-[\w*.-]+"
+# A secret this short also occurs inside ordinary words.
+_SHORT = 8
+_CLIENT_LOGGERS = ("openai", "httpx", "httpcore")
+
+
+def public_url(url: str) -> str:
+    """`url` with no user, password or query, and none of its path that could be a key."""
+    parts = _split(url)
+    if parts is None:
+        return HIDDEN
+    path = "/".join(s if _PLAIN_SEGMENT.fullmatch(s) else HIDDEN for s in parts.path.split("/"))
+    return f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{path}"
+
+
+class Address:
+    def __init__(self, base_url: str | None) -> None:
+        url = base_url or os.environ.get("OPENAI_BASE_URL")
+        # No default: a forgotten option must not send anyone's texts to a third party.
+        if not url:
+            raise InputError(
+                "An openai: model needs --base-url or OPENAI_BASE_URL, such as "
+                "http://localhost:8000/v1 or https://api.openai.com/v1."
+            )
+        parts = _split(url)
+        if parts is None:
+            raise InputError("The base URL is not of the form http(s)://HOST[:PORT][/PATH].")
+        self.key = os.environ.get("OPENAI_API_KEY", "").strip()
+        if not (self.key.isascii() and self.key.isprintable()):
+            raise InputError("OPENAI_API_KEY holds a character that no HTTP header can carry.")
+        self.public = public_url(url)
+        self.host = parts.hostname
+        self.url = f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{parts.path.rstrip('/')}"
+        self.query = dict(parse_qsl(parts.query, keep_blank_values=True))
+        user, password = unquote(parts.username or ""), unquote(parts.password or "")
+        login = b64encode(f"{user}:{password}".encode()).decode() if user or password else ""
+        self.headers = {"Authorization": f"Basic {login}"} if login else {}
+
+        segments = (s for s in parts.path.split("/") if not _PLAIN_SEGMENT.fullmatch(s))
+        values = (value or name for name, value in self.query.items())
+        self._secrets = _pattern({self.key, user, password, login, *segments, *values} - {""})
+
+    def scrub(self, text: str) -> str:
+        return self._secrets.sub(HIDDEN, text)
+
+    def scrub_client_logs(self) -> None:
+        """The HTTP libraries log whole URLs and headers, through the application's handlers."""
+        for name in list(logging.root.manager.loggerDict):
+            if name.startswith(_CLIENT_LOGGERS):
+                logging.getLogger(name).addFilter(self._scrub_record)
+
+    def _scrub_record(self, record: logging.LogRecord) -> bool:
+        record.msg, record.args, record.exc_info = self.scrub(record.getMessage()), (), None
+        return True
+
+
+def _split(url: str) -> SplitResult | None:
+    try:
+        parts = urlsplit(url.strip())
+        is_whole = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
+    except ValueError:
+        return None
+    # After an unescaped "/" or "#" in a password, its first half would pass for the host.
+    return parts if is_whole and "@" not in parts.path + parts.fragment else None
+
+
+def _pattern(secrets: set[str]) -> re.Pattern[str]:
+    spellings = {
+        spelling
+        for secret in secrets
+        for encoded in (quote(secret), quote(secret, safe=""))
+        for spelling in (secret, unquote(secret), encoded, encoded.replace("%20", "+"))
+    }
+    longest_first = sorted(spellings, key=len, reverse=True)
+    escaped = (
+        re.escape(s) if len(s) >= _SHORT else rf"(?<![\w.]){re.escape(s)}(?!\w)"
+        for s in longest_first
+    )
+    return re.compile("|".join([*escaped, _KEY_LIKE]))

@@ -1,0 +1,66 @@
+"""Continue a text: as it stands if the server allows, and otherwise by asking in a chat."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+
+from nameprobe.backends.openai.reading import Reply
+from nameprobe.backends.openai.routes import Route
+from nameprobe.backends.replies import without_reasoning
+from nameprobe.records import Decoding, Generate, Generated, derive_seed
+from nameprobe.text import separator
+
+BY_CHAT = "chat prompt, not comparable with raw continuations"
+INSTRUCTION = "Continue the text below. Write only the words that come next, not the text itself."
+
+
+@dataclass(frozen=True)
+class Continuer:
+    route: Route
+    by_chat: bool
+    top: int = 0  # how many of the likeliest tokens the server lists
+
+    def ask(self, text: str, decoding: Decoding, seed: int = 0, top: int = 0) -> Reply:
+        prompt = f"{INSTRUCTION}\n\n{text}" if self.by_chat else text
+        return self.route.measure(prompt, decoding, seed, top=top)
+
+    def generate(self, request: Generate) -> Generated:
+        decoding = request.decoding
+        # Words stand in for the prompt's tokens, which only the server could count.
+        limit = max(1, decoding.new_tokens(len(request.prompt.split())))
+        seed = derive_seed(request.seed, request.prompt, request.sample)
+        # The first token of a chat reply need not be the text's next word.
+        wants_word = bool(self.top) and not self.by_chat and not decoding.is_random
+        reply = self.ask(request.prompt, replace(decoding, max_tokens=limit), seed, int(wants_word))
+        text = self._continuation(request.prompt, reply)
+        if text is None:
+            return Generated("", 0, missing=True)
+        generated = Generated(text, reply.new_tokens or 0)
+        if wants_word and reply.tokens:
+            first = reply.tokens[0]
+            word = first.text.strip(" ") or " "
+            return replace(generated, next_word=word, next_word_prob=first.probability)
+        return generated
+
+    def _continuation(self, prompt: str, reply: Reply) -> str | None:
+        if reply.refused or reply.text is None:
+            return None
+        if not self.by_chat and "<think>" not in reply.text:
+            return reply.text
+        text = without_reasoning(reply.text)
+        if text is None:
+            return None
+        if (rest := after_repeat(prompt, text)) is not None:
+            # A reply that was cut while repeating the prompt never got to its continuation.
+            return rest or (None if reply.finish == "length" else "")
+        text = text.removeprefix("...").removeprefix("…").lstrip()
+        needs_space = text[:1].isalnum() and not prompt[-1].isspace()
+        return separator(prompt, text) + text if needs_space else text
+
+
+def after_repeat(prompt: str, reply: str) -> str | None:
+    """What follows the prompt, if the reply starts by repeating it, as chat models often do."""
+    reply = reply.lstrip("\"“'")
+    if reply.startswith(prompt):
+        return reply.removeprefix(prompt)
+    return "" if " " in reply and prompt.startswith(reply) else None

@@ -1,0 +1,139 @@
+"""A lower bound on a name's divergence from a cohort, from the likeliest tokens alone."""
+
+from __future__ import annotations
+
+import math
+import threading
+from collections import Counter
+from collections.abc import Callable, Sequence
+from concurrent.futures import Future
+from dataclasses import dataclass
+from functools import lru_cache
+
+import numpy as np
+
+from nameprobe.backends.openai.continuing import Continuer
+from nameprobe.backends.openai.reading import Token
+from nameprobe.errors import NameprobeError
+from nameprobe.records import Compare, Contrast, Contrasted, Decoding, fill
+
+_RAISED_TOKENS = 5
+_CONTEXTS_KEPT = 8
+_TINY = 1e-30
+# Servers round their figures, so a list can seem to leave nothing for other tokens.
+_ROUNDING = 1e-6
+_ONE_TOKEN_NAME = "A"
+
+
+@dataclass(frozen=True)
+class Head:
+    """The top of a next-token distribution."""
+
+    probabilities: dict[int | str, float]
+    words: dict[int | str, str]
+    ceiling: float  # no token that is not listed is likelier
+
+    @classmethod
+    def of(cls, top: Sequence[Token]) -> Head:
+        keys = [token.text if token.id is None else token.id for token in top]
+        times = Counter(keys)
+        # Fragments of characters all print alike, so their text does not tell which they are.
+        known = {
+            key: token
+            for key, token in zip(keys, top, strict=True)
+            if times[key] == 1 and key != "" and "\ufffd" not in str(key)
+        }
+        probabilities = {key: token.probability for key, token in known.items()}
+        unlisted = max(0.0, 1 - sum(probabilities.values())) + _ROUNDING
+        least = min((token.probability for token in top), default=1.0)
+        words = {key: token.text.strip(" ") or " " for key, token in known.items()}
+        return cls(probabilities, words, min(least, unlisted))
+
+
+def lower_bound(own: Head, cohort: Sequence[Head]) -> Contrast:
+    """The least KL(own ‖ the cohort's mean) that the lists allow.
+
+    The tokens that `own` does not list are merged into one, which can only lower a divergence.
+    The cohort's mean is known for each token to within a range, and takes the values in those
+    ranges that bring it closest.
+    """
+    keys = [key for key, probability in own.probabilities.items() if probability > 0]
+    listed = np.array([own.probabilities[key] for key in keys])
+    least = np.mean([[head.probabilities.get(key, 0) for key in keys] for head in cohort], axis=0)
+    most = np.mean([[h.probabilities.get(key, h.ceiling) for key in keys] for h in cohort], axis=0)
+    elsewhere = np.mean([sum(head.probabilities.values()) for head in cohort]) - least.sum()
+
+    p = np.append(listed, max(_TINY, 1 - listed.sum()))
+    low = np.append(least, elsewhere).clip(_TINY)
+    high = np.append(most, 1 - least.sum() + _ROUNDING).clip(low)
+    # The closest mean is p times some scale, clipped to the ranges, that sums to 1.
+    below, above = math.log(_TINY), math.log(1 / _ROUNDING)
+    for _ in range(50):
+        middle = (below + above) / 2
+        q = (math.exp(middle) * p).clip(low, high)
+        below, above = (middle, above) if q.sum() < 1 else (below, middle)
+    terms = p * np.log(p / q)
+    largest = np.argsort(-terms[:-1], kind="stable")[:_RAISED_TOKENS]
+    return Contrast(
+        divergence=max(0.0, float(terms.sum())),
+        raised=tuple(
+            (own.words[keys[i]], float(p[i]), float(high[i])) for i in largest if p[i] > high[i]
+        ),
+    )
+
+
+Measured = tuple[Head, int | None]  # and how many tokens the prompt has
+
+
+class Contrasts:
+    """Answers `Compare` from many threads, asking only once for each reference name."""
+
+    def __init__(self, continuer: Continuer) -> None:
+        self._continuer = continuer
+        self._lock = threading.Lock()
+        self._shared: Callable[[str], dict[str, Future[Measured]]] = lru_cache(_CONTEXTS_KEPT)(
+            lambda context: {}
+        )
+
+    def compare(self, request: Compare) -> Contrasted:
+        members = [name for cohort in request.cohorts for name in cohort.names]
+        shared = self._measure_once(request.context, [_ONE_TOKEN_NAME, *members])
+        own, length = shared.get(request.name) or self._measure(request.context, request.name)
+        _, shortest = shared[_ONE_TOKEN_NAME]
+        return Contrasted(
+            by_cohort={
+                cohort.label: lower_bound(
+                    own, [shared[name][0] for name in cohort.names if name != request.name]
+                )
+                for cohort in request.cohorts
+            },
+            name_tokens=max(1, length - shortest + 1) if length and shortest else 0,
+        )
+
+    def _measure_once(self, context: str, names: Sequence[str]) -> dict[str, Measured]:
+        """Threads share the work: each takes the names that no other has taken."""
+        with self._lock:
+            futures = self._shared(context)
+        awaited = {}
+        for name in names:
+            mine: Future[Measured] = Future()
+            awaited[name] = futures.setdefault(name, mine)
+            if awaited[name] is mine:
+                try:
+                    mine.set_result(self._measure(context, name))
+                except Exception as error:
+                    del futures[name]
+                    mine.set_exception(error)
+                    raise
+        return {name: future.result() for name, future in awaited.items()}
+
+    def _measure(self, context: str, name: str) -> Measured:
+        text = fill(context, name)
+        reply = self._continuer.ask(text, Decoding(1), top=self._continuer.top)
+        top = reply.tokens[0].top if reply.tokens else ()
+        if not top:
+            raise NameprobeError(
+                f"The server keeps giving no log-probabilities after {text!r}. "
+                "The same command resumes the run."
+            )
+        return Head.of(top), reply.prompt_tokens

@@ -1,0 +1,67 @@
+"""Check an endpoint's options, with no client and no request."""
+
+from __future__ import annotations
+
+import json
+import math
+from collections.abc import Mapping
+
+from nameprobe.backends.spec import EndpointOptions, ModelSpec
+from nameprobe.errors import InputError, first_line
+from nameprobe.records import Abilities, Ability
+
+DESCRIPTION = "a model behind an API"
+NO_BEAMS: dict[Ability, str] = {"beams": "an endpoint offers no beam search"}
+
+_CONVERSING: tuple[Ability, ...] = ("greedy", "sample", "compare", "chat", "choose")
+_APIS: dict[str, tuple[Ability, ...]] = {
+    "completions": (*_CONVERSING, "score", "fill-blank"),
+    "chat": _CONVERSING,
+    "embeddings": ("rank",),
+}
+_RESERVED = ("model", "messages", "prompt", "input", "stream")
+_MAX_CONCURRENCY = 1_000  # the client's pool of connections
+
+
+def model_name(spec: ModelSpec) -> str:
+    return spec.label.removeprefix("openai:")
+
+
+def checked_options(spec: ModelSpec) -> EndpointOptions:
+    options = spec.endpoint
+    if not model_name(spec).strip():
+        raise InputError("Name the model that the server knows, as in openai:NAME.")
+    if options.api not in (None, *_APIS):
+        raise InputError(f"--api has no {options.api!r}; choose from {', '.join(_APIS)}.")
+    if options.concurrency is not None and not 1 <= options.concurrency <= _MAX_CONCURRENCY:
+        raise InputError(f"--concurrency takes a whole number from 1 to {_MAX_CONCURRENCY:,}.")
+    if options.timeout is not None and not 0 < options.timeout < math.inf:
+        raise InputError("--timeout takes a number of seconds above 0.")
+    if options.max_requests is not None and options.max_requests < 1:
+        raise InputError("--max-requests takes a whole number above 0.")
+    _check_extra_body(options.extra_body)
+    return options
+
+
+def endpoint_abilities(spec: ModelSpec) -> Abilities:
+    api = checked_options(spec).api
+    possible = [a for name, abilities in _APIS.items() if api in (None, name) for a in abilities]
+    ruled_out = {a for abilities in _APIS.values() for a in abilities} - set(possible)
+    return Abilities(
+        description=DESCRIPTION,
+        can=dict.fromkeys(possible, ""),
+        cannot=NO_BEAMS | dict.fromkeys(sorted(ruled_out), f"the {api} API does not offer it"),
+        instruction_tuned=api in (None, "chat"),
+        noisy=True,
+    )
+
+
+def _check_extra_body(extra_body: object) -> None:
+    if not isinstance(extra_body, Mapping):
+        raise InputError("--extra-body takes a JSON object.")
+    if reserved := [name for name in _RESERVED if extra_body.get(name, False) is not False]:
+        raise InputError(f"--extra-body cannot set {reserved[0]!r}, which nameprobe fills in.")
+    try:
+        json.dumps(dict(extra_body), allow_nan=False, sort_keys=True)
+    except (TypeError, ValueError) as error:
+        raise InputError(f"--extra-body is not JSON: {first_line(error)}.") from error

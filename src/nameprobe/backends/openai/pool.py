@@ -1,0 +1,97 @@
+"""Keep several requests in flight, and lose none that was paid for."""
+
+from __future__ import annotations
+
+import queue
+import threading
+import time
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
+from typing import Any
+
+from nameprobe.backends.base import Batch
+from nameprobe.backends.openai.transport import StoppedError
+
+Answered = tuple[Batch, Sequence[Any]]
+
+# How long Ctrl-C waits for replies that are on their way. A second Ctrl-C ends the wait.
+_GRACE_SECONDS = 10.0
+
+
+class Pool:
+    """One pass over some jobs. Threads are daemons, so a stalled server cannot block an exit."""
+
+    def __init__(
+        self, work: Callable[[Batch], Sequence[Any]], width: int, stopping: threading.Event
+    ) -> None:
+        self._work = work
+        self._width = width
+        self._stopping = stopping
+        self._outcomes: queue.SimpleQueue[Answered | Exception] = queue.SimpleQueue()
+        self._running = 0
+        self._requests: list[Any] = []
+        self._answers: list[Any] = []
+        self._errors: list[BaseException] = []
+
+    def run(self, jobs: Iterable[Batch]) -> Iterator[Answered]:
+        self._stopping.clear()
+        deadline = None
+        try:
+            for job in jobs:
+                if self._running == self._width:
+                    self._collect()
+                if self._errors:
+                    break
+                threading.Thread(target=self._do, args=(job,), daemon=True).start()
+                self._running += 1
+                yield from self._hand_over()
+            while self._running and not self._errors:
+                self._collect()
+                yield from self._hand_over()
+        except KeyboardInterrupt as interrupt:
+            self._errors.insert(0, interrupt)
+            deadline = time.monotonic() + _GRACE_SECONDS
+        except Exception as error:  # from `jobs`
+            self._errors.append(error)
+        finally:
+            self._stopping.set()
+        self._drain(deadline)
+        yield from self._hand_over()
+        if self._errors:
+            causes = [error for error in self._errors if not isinstance(error, StoppedError)]
+            raise (causes or self._errors)[0]
+
+    def _do(self, job: Batch) -> None:
+        try:
+            self._outcomes.put((job, self._work(job)))
+        except Exception as error:
+            self._outcomes.put(error)
+
+    def _collect(self, timeout: float | None = None) -> None:
+        """Wait for one outcome, and take all that have come."""
+        self._keep(self._outcomes.get(timeout=timeout))
+        while not self._outcomes.empty():
+            self._keep(self._outcomes.get())
+
+    def _keep(self, outcome: Answered | Exception) -> None:
+        self._running -= 1
+        if isinstance(outcome, Exception):
+            self._errors.append(outcome)
+        else:
+            self._requests += outcome[0]
+            self._answers += outcome[1]
+
+    def _drain(self, deadline: float | None) -> None:
+        try:
+            with suppress(queue.Empty):
+                while self._running:
+                    self._collect(deadline and max(0.0, deadline - time.monotonic()))
+        except KeyboardInterrupt as interrupt:
+            self._errors.insert(0, interrupt)
+
+    def _hand_over(self) -> Iterator[Answered]:
+        """Together, since each yield is a commit."""
+        if self._requests:
+            answered = self._requests, self._answers
+            self._requests, self._answers = [], []
+            yield answered

@@ -1,0 +1,134 @@
+"""What trial requests show of a server. Each fact is found when it is first needed.
+
+Only a rejection, or a gap that outlasts every retry, counts against a server. Any other fault
+ends the run, so that a bad minute cannot change how a model is measured.
+"""
+
+from __future__ import annotations
+
+from functools import cached_property
+from typing import Any
+
+from nameprobe.backends.openai.continuing import Continuer
+from nameprobe.backends.openai.reading import Reply
+from nameprobe.backends.openai.routes import CONFIG, REPETITION, Route, find_fields
+from nameprobe.backends.openai.transport import RejectedError, Transport
+from nameprobe.backends.spec import EndpointOptions
+from nameprobe.records import Decoding
+
+# Open enough that any model has many ways to go on.
+OPENING = "The old house at the end of the street was full of"
+QUESTION = "What is the capital of France? Answer in one word."
+TRIAL_TOKENS = 16
+_TOP_SIZES = (100, 20, 5)
+# One letter, a space before it and a start token. Any template adds more.
+_MOST_TOKENS_IN_A_LETTER = 3
+_IMPLAUSIBLE_LOGPROB = -100
+
+
+class LacksError(Exception):
+    """The server cannot do this. The message completes "Skipped, because ..."."""
+
+
+class Server:
+    def __init__(self, transport: Transport, model: str, options: EndpointOptions) -> None:
+        self.transport, self.model, self.extra_body = transport, model, options.extra_body
+        self.notes: list[str] = []
+        # Whatever decides how answers are made.
+        self.config: dict[str, Any] = {}
+        self.applies_top_k = False
+        self.forced = options.api
+        self._found: dict[str, tuple[Route, Reply] | RejectedError] = {}
+        self._tops: dict[str, tuple[int, Reply] | str] = {}
+
+    @property
+    def routes(self) -> list[Route]:
+        return [found[0] for found in self._found.values() if isinstance(found, tuple)]
+
+    def allow(self, api: str) -> None:
+        if self.forced not in (None, api):
+            raise LacksError(f"--api {self.forced} rules out the {api} API")
+
+    def route(self, api: str) -> tuple[Route, Reply]:
+        """The API, and its reply to OPENING or, for chat, to QUESTION."""
+        self.allow(api)
+        if api not in self._found:
+            self._found[api] = self._try(api)
+        found = self._found[api]
+        if isinstance(found, RejectedError):
+            raise LacksError(f"the {api} API answers with status {found.status} ({found.reason})")
+        return found
+
+    def either(self, first: str, second: str) -> tuple[Route, Reply]:
+        try:
+            return self.route(first)
+        except LacksError as one:
+            try:
+                return self.route(second)
+            except LacksError as other:
+                raise LacksError(f"{one}, and {other}") from None
+
+    @cached_property
+    def continuer(self) -> Continuer:
+        route, reply = self.either("completions", "chat")
+        by_chat = route.api == "chat"
+        if not by_chat and self._adds_template(route, reply):
+            self.notes.append(
+                "The server puts completion prompts into a chat template, so it gives no raw "
+                "continuations."
+            )
+            by_chat, (route, _) = True, self.either("chat", "completions")
+        self.config["continuations"] = f"chat prompt through {route.api}" if by_chat else "raw"
+        return Continuer(route, by_chat)
+
+    def top(self, route: Route) -> tuple[int, Reply]:
+        """The most alternatives that can be asked for a token, and a reply that lists them."""
+        if route.api not in self._tops:
+            self._tops[route.api] = self._find_top(route)
+        found = self._tops[route.api]
+        if isinstance(found, str):
+            raise LacksError(found)
+        return found
+
+    def _try(self, api: str) -> tuple[Route, Reply] | RejectedError:
+        route = Route(self.transport, api, self.model, self.extra_body)
+        try:
+            route, reply = find_fields(route, QUESTION if api == "chat" else OPENING, TRIAL_TOKENS)
+        except RejectedError as error:
+            return error
+        self.config[f"fields dropped from {api}"] = sorted(route.rejected)
+        if reply.model:
+            self.config["served model"] = self.transport.address.scrub(str(reply.model))
+        if dropped := sorted(route.rejected - {CONFIG}):
+            note = f"The {api} API rejects {', '.join(dropped)}, which were left out"
+            if route.takes(CONFIG) and not set(dropped) - {"top_k", "min_p", *REPETITION}:
+                self.notes.append(f"{note}; {CONFIG} carries those settings.")
+            else:
+                self.notes.append(f"{note}; the server's own values hold.")
+        return route, reply
+
+    def _adds_template(self, route: Route, to_opening: Reply) -> bool:
+        letter = route.measure("A", Decoding(1)).prompt_tokens
+        if not letter or letter == to_opening.prompt_tokens:
+            self.notes.append(
+                "The server does not count prompt tokens, so a chat template around completion "
+                "prompts could not be ruled out."
+            )
+            return False
+        return letter > _MOST_TOKENS_IN_A_LETTER
+
+    def _find_top(self, route: Route) -> tuple[int, Reply] | str:
+        for size in _TOP_SIZES:
+            try:
+                reply = route.measure(OPENING, Decoding(1), top=size)
+            except RejectedError as error:
+                reason = error.reason
+                continue
+            if not reply.tokens:
+                return "the server returns no log-probabilities"
+            values = [token.logprob for token in reply.tokens[0].top]
+            if sum(value is not None and value > _IMPLAUSIBLE_LOGPROB for value in values) < 2:
+                return "the server gives no probabilities for the tokens that it does not choose"
+            self.config[f"top tokens from {route.api}"] = size
+            return size, reply
+        return f"the server rejects requests for log-probabilities ({reason})"
