@@ -76,6 +76,7 @@ def lower_bound(own: Head, cohort: Sequence[Head]) -> Contrast:
     largest = np.argsort(-terms[:-1], kind="stable")[:_RAISED_TOKENS]
     return Contrast(
         divergence=max(0.0, float(terms.sum())),
+        lower_bound=True,
         raised=tuple(
             (own.words[keys[i]], float(p[i]), float(high[i])) for i in largest if p[i] > high[i]
         ),

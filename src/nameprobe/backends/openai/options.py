@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import json
-import math
 from collections.abc import Mapping
 
 from nameprobe.backends.spec import EndpointOptions, ModelSpec
@@ -21,6 +20,7 @@ _APIS: dict[str, tuple[Ability, ...]] = {
 }
 _RESERVED = ("model", "messages", "prompt", "input", "stream")
 _MAX_CONCURRENCY = 1_000  # the client's pool of connections
+_MAX_TIMEOUT = 86_400
 
 
 def model_name(spec: ModelSpec) -> str:
@@ -33,12 +33,10 @@ def checked_options(spec: ModelSpec) -> EndpointOptions:
         raise InputError("Name the model that the server knows, as in openai:NAME.")
     if options.api not in (None, *_APIS):
         raise InputError(f"--api has no {options.api!r}; choose from {', '.join(_APIS)}.")
-    if options.concurrency is not None and not 1 <= options.concurrency <= _MAX_CONCURRENCY:
-        raise InputError(f"--concurrency takes a whole number from 1 to {_MAX_CONCURRENCY:,}.")
-    if options.timeout is not None and not 0 < options.timeout < math.inf:
-        raise InputError("--timeout takes a number of seconds above 0.")
-    if options.max_requests is not None and options.max_requests < 1:
-        raise InputError("--max-requests takes a whole number above 0.")
+    if (options.concurrency or 0) > _MAX_CONCURRENCY:
+        raise InputError(f"--concurrency can be at most {_MAX_CONCURRENCY:,}.")
+    if (options.timeout or 0) > _MAX_TIMEOUT:
+        raise InputError(f"--timeout can be at most {_MAX_TIMEOUT:,} seconds.")
     _check_extra_body(options.extra_body)
     return options
 
