@@ -261,8 +261,8 @@ def test_a_rejected_field_of_the_users_is_an_error(server, connect):
 
 def test_labels_are_weighed_in_any_case(connect):
     first = distribution("<user> Be brief. Hire Ada?")
-    answer = ask(connect("choose"), Choose(ASKED, ("yes", "No")))
-    assert answer.probabilities == pytest.approx({"yes": first[" Yes"], "No": first[" no"]})
+    answer = ask(connect("choose"), Choose(ASKED, ("Gentle", "TIDY")))
+    assert answer.probabilities == pytest.approx({"Gentle": first[" gentle"], "TIDY": first[" tidy"]})
     assert ask(connect("choose"), Choose(ASKED, ("x", "z"))).probabilities is None
 
 
