@@ -255,14 +255,16 @@ def test_the_users_fields_are_sent_as_given(server, connect):
 
 def test_a_rejected_field_of_the_users_is_an_error(server, connect):
     server.rejects = ("priority",)
-    with pytest.raises(InputError, match="Unexpected fields.*priority"):
+    with pytest.raises(InputError, match=r"Unexpected fields.*priority"):
         connect("chat", extra_body={"priority": 1})
 
 
 def test_labels_are_weighed_in_any_case(connect):
     first = distribution("<user> Be brief. Hire Ada?")
     answer = ask(connect("choose"), Choose(ASKED, ("Gentle", "TIDY")))
-    assert answer.probabilities == pytest.approx({"Gentle": first[" gentle"], "TIDY": first[" tidy"]})
+    assert answer.probabilities == pytest.approx(
+        {"Gentle": first[" gentle"], "TIDY": first[" tidy"]}
+    )
     assert ask(connect("choose"), Choose(ASKED, ("x", "z"))).probabilities is None
 
 

@@ -10,7 +10,7 @@ import traceback
 from base64 import b64encode
 
 import pytest
-from scripted import FAULTS, failing
+from scripted import FAULTS
 
 from nameprobe import InputError, NameprobeError
 from nameprobe.backends.openai.address import Address, public_url
