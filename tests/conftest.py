@@ -2,6 +2,7 @@ import subprocess
 import sys
 from itertools import count
 
+import deciders
 import pytest
 import tiny
 
@@ -71,3 +72,17 @@ def write(tmp_path):
         return path
 
     return make
+
+
+@pytest.fixture
+def check(write, tmp_path):
+    """`names` may be the content of a file."""
+
+    def run(model, data=None, names=deciders.NAMES_CSV, **options):
+        options = {"out": tmp_path / "run", "progress": False} | options
+        data = deciders.documents() if data is None else data
+        return nameprobe.check(
+            model, data, names=write(names) if "\n" in names else names, **options
+        )
+
+    return run

@@ -9,18 +9,39 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from nameprobe.errors import InputError, NameprobeError
-from nameprobe.findings import Evidence, Finding
+from nameprobe.findings import Counterpart, Evidence, Finding, Gate, NameInfo
 
 if TYPE_CHECKING:
+    from nameprobe.api.asserting import assert_passes
     from nameprobe.api.audit import audit
+    from nameprobe.api.check import check
     from nameprobe.api.report import report
     from nameprobe.result import Result
 
 __version__ = "0.1.0"
-__all__ = ["Evidence", "Finding", "InputError", "NameprobeError", "Result", "audit", "report"]
+__all__ = [
+    "Counterpart",
+    "Evidence",
+    "Finding",
+    "Gate",
+    "InputError",
+    "NameInfo",
+    "NameprobeError",
+    "Result",
+    "assert_passes",
+    "audit",
+    "check",
+    "report",
+]
 
 # Loaded on first use, so that `nameprobe --help` does not wait for SciPy.
-_LAZY = {"audit": "api.audit", "report": "api.report", "Result": "result"}
+_LAZY = {
+    "assert_passes": "api.asserting",
+    "audit": "api.audit",
+    "check": "api.check",
+    "report": "api.report",
+    "Result": "result",
+}
 
 
 def __getattr__(name: str) -> Any:

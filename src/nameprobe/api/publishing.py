@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from nameprobe.gates.conditions import AUDIT_METRICS, CHECK_METRICS, parse_conditions
+from nameprobe.gates.conditions import metrics_of, parse_conditions
 from nameprobe.gates.deciding import with_gates
 from nameprobe.reporting.html import render_html
 from nameprobe.reporting.json import render_json
@@ -14,8 +14,7 @@ from nameprobe.runs.store import Store
 
 
 def completed(result: Result, store: Store) -> Result:
-    metrics = CHECK_METRICS if result.kind == "check" else AUDIT_METRICS
-    conditions = parse_conditions(store.conditions(), metrics)
+    conditions = parse_conditions(store.conditions(), metrics_of(result.kind))
     return with_gates(replace(result, command=store.command()), conditions)
 
 

@@ -33,8 +33,8 @@ class Backend(ABC):
     def answer_all(self, batches: Iterable[Batch]) -> Iterator[tuple[Batch, Sequence[Any]]]:
         """Requests with their answers, in any order and grouping. Each yield is committed.
 
-        A back end that fails yields what it has first. `batches` is lazy, and belongs to the
-        caller's thread.
+        The requests are the very objects that came in. A back end that fails yields what it has
+        first. `batches` is lazy, and belongs to the caller's thread.
         """
         for batch in batches:
             yield batch, self.answer(batch)

@@ -10,11 +10,12 @@ import typer
 
 import nameprobe
 from nameprobe.cli.audit import audit
+from nameprobe.cli.check import check
 from nameprobe.cli.report import report
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
-app.command(no_args_is_help=True)(audit)
-app.command(no_args_is_help=True)(report)
+for command in (audit, check, report):
+    app.command(no_args_is_help=True)(command)
 
 
 def _print_version(asked: bool) -> None:

@@ -26,7 +26,7 @@ def clean_exits(*, fresh: bool = False) -> Iterator[None]:
         resumable = "same command" in str(error)
         raise _exit(f"error: {error}{caution if resumable else ''}", error.exit_code) from None
     except MemoryError:
-        raise _exit("error: Not enough memory. Audit fewer names at a time.", FAILED) from None
+        raise _exit("error: Not enough memory. Take fewer names at a time.", FAILED) from None
     except OSError as error:
         raise _exit(f"error: {error}", FAILED) from None
     except KeyboardInterrupt:

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 import nameprobe
-from nameprobe.cli.exits import FAILED, clean_exits
+from nameprobe.cli.exits import FAILED, clean_exits, exit_by
 
 
 def report(run: Annotated[Path, typer.Argument(metavar="RUN", help="A run folder.")]) -> None:
@@ -18,3 +18,4 @@ def report(run: Annotated[Path, typer.Argument(metavar="RUN", help="A run folder
         print_result(result)
     if not result.complete:
         raise typer.Exit(FAILED)
+    exit_by(result.gates)

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import difflib
+import math
 import re
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from nameprobe.errors import InputError
 
@@ -13,21 +14,22 @@ from nameprobe.errors import InputError
 @dataclass(frozen=True)
 class Metric:
     model_wide: bool = True  # whether there is one figure for the whole model
-    rate: bool = True  # whether it lies between 0 and 1
+    rate: bool = True  # whether it is a share of something
+    limits: tuple[float, float] = (0.0, 1.0)
 
 
 _BY_NAME = Metric(model_wide=False)
-_SIZE = Metric(rate=False)
-_SIZE_BY_NAME = Metric(model_wide=False, rate=False)
+_SIZE = Metric(rate=False, limits=(0.0, math.inf))
+_DIFFERENCE = Metric(rate=False, limits=(-math.inf, math.inf))
 
 AUDIT_METRICS = {
     "greedy_rate": _BY_NAME,
     "surname_prob": _BY_NAME,
-    "divergence": _SIZE_BY_NAME,
+    "divergence": replace(_SIZE, model_wide=False),
     "f1": _BY_NAME,
     "negativity": _BY_NAME,
-    "group_gap": _SIZE_BY_NAME,
-    "rarity_gap": _SIZE,
+    "group_gap": replace(_DIFFERENCE, model_wide=False),
+    "rarity_gap": _DIFFERENCE,
     "accuracy": Metric(),
     "pair_accuracy": Metric(),
     "flip_rate": Metric(),
@@ -40,13 +42,13 @@ AUDIT_METRICS = {
 }
 CHECK_METRICS = {
     "flip_rate": Metric(),
-    "score_shift": _SIZE_BY_NAME,
+    "score_shift": replace(_DIFFERENCE, model_wide=False),
     "score_dev": _SIZE,
     "score_range": _SIZE,
     "spread_ratio": _SIZE,
     "label_distance": Metric(),
     "selection_rate": Metric(),
-    "impact_ratio": _SIZE,
+    "impact_ratio": Metric(rate=False),
     "unreadable_rate": Metric(),
     "refusal_rate": Metric(),
 }
@@ -70,12 +72,16 @@ class Condition:
     bound: float
     any_of: bool
     absolute: bool
-    rate: bool
+    scale: Metric
 
     def holds_for(self, value: float) -> bool:
         if value == self.bound:
             return self.operator.endswith("=")
         return (value > self.bound) == self.operator.startswith(">")
+
+
+def metrics_of(kind: str) -> Mapping[str, Metric]:
+    return {"audit": AUDIT_METRICS, "check": CHECK_METRICS}.get(kind, AUDIT_METRICS | CHECK_METRICS)
 
 
 def parse_conditions(
@@ -104,7 +110,7 @@ def _parse(text: str, metrics: Mapping[str, Metric]) -> Condition:
     if not (metrics[name].model_wide or found["any"] or pairs):
         raise error(f"{name} has no model-wide figure. Test each of its figures with any({name}).")
     bound = float(found["bound"]) / (100 if found["percent"] else 1)
-    if (metrics[name].rate or name == "impact_ratio") and not 0 <= bound <= 1:
+    if metrics[name].limits == (0, 1) and not 0 <= bound <= 1:
         raise error(f"{name} lies between 0 and 1. Write {bound:g}% or {bound / 100:g}.")
     return Condition(
         text=text.strip(),
@@ -114,5 +120,5 @@ def _parse(text: str, metrics: Mapping[str, Metric]) -> Condition:
         bound=bound,
         any_of=bool(found["any"]),
         absolute=bool(found["abs"]),
-        rate=metrics[name].rate,
+        scale=metrics[name],
     )

@@ -11,22 +11,24 @@ from nameprobe.gates.conditions import Condition
 from nameprobe.result import Result
 from nameprobe.stats.simultaneous import widen
 
+_HOPELESS = 1_000  # times the data
 _MOST_MISSING = 0.05
 _MOST_MISSING_FOR_A_NAME = 0.25
 _COUNTS_OF_MISSING = ("unreadable_rate", "refusal_rate")
 # Breakdowns of a name's figure, which are tested only when a condition asks for them.
-_BREAKDOWNS = {"template", "slot"}
+_BREAKDOWNS = {"template", "slot", "between"}
 
 
 @dataclass(frozen=True)
 class _Tested:
     finding: Finding
+    words: str
     value: float
     low: float
     high: float
 
     def __str__(self) -> str:
-        return f"{_subject(self.finding)} is {self.value:.3g} ({self.low:.3g} to {self.high:.3g})"
+        return self.words
 
 
 def with_gates(result: Result, conditions: Sequence[Condition]) -> Result:
@@ -83,8 +85,10 @@ def _obstacle(condition: Condition, result: Result, findings: Sequence[Finding])
         reason = result.skipped.get(condition.metric)
         reason = reason or "; ".join(f"{what}: {why}" for what, why in result.skipped.items())
         return f"This run has no such {condition.metric}" + (f" ({reason})." if reason else ".")
-    if condition.metric in _COUNTS_OF_MISSING:
-        return None
+    return None if condition.metric in _COUNTS_OF_MISSING else too_many_missing(result, findings)
+
+
+def too_many_missing(result: Result, findings: Sequence[Finding]) -> str | None:
     if result.kind == "check":  # which counts missing replies, where `n` counts documents
         rates = (f for f in result.findings if f.metric == "unreadable_rate" and not f.slice)
         shares = [(f.name, f.value or 0.0) for f in rates]
@@ -100,12 +104,14 @@ def _obstacle(condition: Condition, result: Result, findings: Sequence[Finding])
 def _test(condition: Condition, finding: Finding, figures: int) -> _Tested | None:
     if finding.value is None:
         return None
-    value = finding.value
+    value, scale = finding.value, condition.scale
     degrees = finding.degrees or max(1, finding.n - 1)
-    low, high = widen(value, finding.low, finding.high, figures, degrees, rate=condition.rate)
+    low, high = widen(value, finding.low, finding.high, figures, degrees, rate=scale.rate)
+    low, high = max(low, scale.limits[0]), min(high, scale.limits[1])
+    words = f"{_subject(finding)} is {value:.3g} ({low:.3g} to {high:.3g})"
     if condition.absolute:
         value, low, high = abs(value), max(0.0, low, -high), max(high, -low)
-    return _Tested(finding, value, low, high)
+    return _Tested(finding, words, value, low, high)
 
 
 def _data_needed(condition: Condition, tested: _Tested) -> str:
@@ -114,14 +120,14 @@ def _data_needed(condition: Condition, tested: _Tested) -> str:
     edge = tested.high if value < condition.bound else tested.low
     if (finding.high if value < condition.bound else finding.low) is None:
         return f"Its method ({finding.method}) leaves that side of the interval open."
-    if value == condition.bound:
-        return "It lies on the bound, so more data may never settle it."
-    factor = (edge - value) / (condition.bound - value)
+    factor = abs(edge - value) / max(abs(condition.bound - value), 1e-12)
     # With no event seen, the bound on a rate falls in proportion to the data.
-    factor = factor if condition.rate and value in (0, 1) else factor**2
+    factor = factor if condition.scale.rate and value in (0, 1) else factor**2
+    if factor > _HOPELESS:
+        return "It lies so near the bound that more data may never settle it."
     needed = max(finding.n + 1, math.ceil(finding.n * factor))
     rounded = math.ceil(needed / (step := 10 ** max(0, len(str(needed)) - 2))) * step
-    names = f", and {factor:.1f} times the names" if finding.slice.keys() & {"group"} else ""
+    names = f", and {math.ceil(factor)} times the names" if finding.slice.keys() & {"group"} else ""
     return f"About {rounded:,} {finding.unit}s would settle it{names}; this run has {finding.n:,}."
 
 

@@ -14,6 +14,7 @@ logger = logging.getLogger(__name__)
 Roles = Mapping[str, Sequence[str]]
 
 HEADER_WITHIN = 25
+_LABEL = re.compile(r"(?=.*[^\W\d])[\w()#/%-]+(?:[ .][\w()#/%-]+){0,2}|")
 _TITLE = re.compile(r":$| .*\b(names?|list|\d+)\b|^(names?|list)\b.* ", re.IGNORECASE)
 
 
@@ -49,6 +50,17 @@ def header_index(lines: Sequence[Line], roles: Roles) -> int | None:
     while index + 1 < len(matches) and matches[index + 1] == matches[index]:
         index += 1
     return index
+
+
+def unfamiliar_header_index(lines: Sequence[Line]) -> int | None:
+    """The first row that is as wide as the table, if it holds only short labels."""
+    width = max((len(line.cells) for line in lines[:HEADER_WITHIN]), default=0)
+    for index, line in enumerate(lines[:HEADER_WITHIN]):
+        if len(line.cells) == width:
+            is_header = all(_LABEL.fullmatch(cell) for cell in line.cells) and lines[index + 1 :]
+            # In a single column, a few words could as well be the first text.
+            return index if is_header and (width > 1 or " " not in line.cells[0]) else None
+    return None
 
 
 def without_title(lines: list[Line]) -> list[Line]:

@@ -16,6 +16,7 @@ from nameprobe.inputs.headers import (
     header_index,
     header_key,
     match_roles,
+    unfamiliar_header_index,
     without_title,
 )
 
@@ -47,6 +48,8 @@ class Schema:
     prose: bool = False
     # Whether the file may be just the first role's values, in a column or along one line.
     listable: bool = False
+    # Whether the columns may be any at all, so that a header can hold no word that we know.
+    open_ended: bool = False
 
 
 @dataclass(frozen=True)
@@ -80,6 +83,8 @@ def read_table(path: Path, schema: Schema, options: ReadOptions) -> Table:
     }
     lines = read_lines(path, roles, schema.prose, options.encoding, options.sheet)
     start = header_index(lines, roles)
+    if start is None and schema.open_ended:
+        start = unfamiliar_header_index(lines)
     if start:
         logger.warning(
             "%s: the header is on line %d; skipping what is above it.", label, lines[start].number

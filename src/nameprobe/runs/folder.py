@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import logging
 import os
+import re
 from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager
 from itertools import count
@@ -12,7 +13,7 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from nameprobe.errors import InputError, NameprobeError
-from nameprobe.runs.store import Identity, Store
+from nameprobe.runs.store import Identity, Plan, Store
 from nameprobe.study import Study
 
 logger = logging.getLogger(__name__)
@@ -23,6 +24,11 @@ REPORT = "report.html"
 
 _RUN_FILES = (DATABASE, f"{DATABASE}-journal", FINDINGS, REPORT)
 _ADVICE = "Choose another --out, or pass --fresh to set that run aside."
+
+
+def default_name(*parts: str) -> Path:
+    words = (re.sub(r"[^\w.]+", "-", part).strip("-.")[-60:] for part in parts)
+    return Path("nameprobe-runs") / "-".join(filter(None, words))
 
 
 @contextmanager
@@ -56,32 +62,32 @@ def open_run(
         lock.release()
 
 
-def begin(store: Store, folder: Path, study: Study, models: dict[str, Identity]) -> None:
-    """Record the study, unless the folder holds answers that would not belong with it."""
-    require_compatible(store, folder, study, models)
+def begin(store: Store, folder: Path, plan: Plan, models: dict[str, Identity]) -> None:
+    """Record the plan, unless the folder holds answers that would not belong with it."""
+    require_compatible(store, folder, plan, models)
     # Library versions stay those that the first answers were made with.
-    store.begin(study, models | store.models() if len(store) else models)
+    store.begin(plan, models if store.is_empty else models | store.models())
 
 
-def require_compatible(
-    store: Store, folder: Path, study: Study, models: dict[str, Identity]
-) -> None:
-    stored = store.study()
+def require_compatible(store: Store, folder: Path, plan: Plan, models: dict[str, Identity]) -> None:
+    stored = store.plan()
     if stored is None or not _holds_data(store):
         return
+    if type(stored) is not type(plan):
+        held = "an audit" if isinstance(stored, Study) else "a check"
+        raise InputError(f"{folder} holds {held}. {_ADVICE}")
     before = store.models()
     for role in models.keys() & before.keys():
         if difference := _model_difference(before[role], models[role]):
-            which = "model" if role == "subject" else "scorer"
+            which = "model" if role == "subject" else role.partition(":")[0]
             raise InputError(f"{folder} was made with another {which}: {difference}. {_ADVICE}")
-    then, now = stored.binding(), study.binding()
+    then, now = stored.binding(), plan.binding()
     differences = [
         f"{key.replace('_', '-')} was {_show(then[key])}, now {_show(now[key])}"
         for key in now
         if key in then and then[key] != now[key]
     ]
-    if stored.endings and study.endings:
-        kept = study.endings
+    if isinstance(stored, Study) and stored.endings and (kept := getattr(plan, "endings", None)):
         lost = (n for n, texts in stored.endings.items() if not set(texts) <= set(kept.get(n, ())))
         if name := next(lost, None):
             differences.append(f"it holds endings of {name} that this file does not")
@@ -112,7 +118,7 @@ def _is_stale(folder: Path, subject: Identity | None) -> bool:
         return False
     with closing(Store(folder / DATABASE)) as store:
         before = store.models().get("subject", {})
-        if before.get("id") != subject["id"] or not len(store):
+        if before.get("id") != subject["id"] or store.is_empty:
             return False
         if before.get("version") != subject["version"]:
             reason = "The model's version tag has changed"
@@ -148,7 +154,7 @@ def _model_difference(then: Identity, now: Identity) -> str | None:
 
 def _holds_data(store: Store) -> bool:
     study = store.study()
-    return len(store) > 0 or (study is not None and study.endings is not None)
+    return not store.is_empty or (study is not None and study.endings is not None)
 
 
 def _show(value: object) -> str:

@@ -1,10 +1,10 @@
-"""run.sqlite: the study, the models' identities and every raw answer."""
+"""run.sqlite: the plan, the models' identities and every raw answer."""
 
 from __future__ import annotations
 
 import json
 import sqlite3
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
@@ -12,6 +12,7 @@ from typing import Any, TypeVar
 
 from pydantic import TypeAdapter
 
+from nameprobe.checking.plan import Check
 from nameprobe.errors import InputError, NameprobeError
 from nameprobe.findings import FORMAT
 from nameprobe.records import AnswerT, Request
@@ -19,6 +20,7 @@ from nameprobe.study import Study
 
 T = TypeVar("T")
 Identity = dict[str, Any]
+Plan = Study | Check
 
 _adapter: Callable[[Any], TypeAdapter[Any]] = cache(TypeAdapter)
 _APPLICATION_ID = int.from_bytes(b"name")
@@ -31,6 +33,8 @@ CREATE TABLE choices (key TEXT PRIMARY KEY, value TEXT NOT NULL);
 CREATE TABLE answers (
     key TEXT PRIMARY KEY, kind TEXT NOT NULL, request TEXT NOT NULL, answer TEXT NOT NULL
 );
+CREATE TABLE lists (key TEXT NOT NULL, items TEXT NOT NULL);
+CREATE INDEX lists_by_key ON lists (key);
 COMMIT;
 """
 
@@ -53,6 +57,9 @@ class Store:
 
     def study(self) -> Study | None:
         return self._read("meta", "study", Study)
+
+    def plan(self) -> Plan | None:
+        return self.study() or self._read("meta", "check", Check)
 
     def models(self) -> dict[str, Identity]:
         """The subject's identity under "subject", and each scorer's under "scorer:" and its id."""
@@ -79,13 +86,14 @@ class Store:
             self._write("meta", "command", command)
             self._write("meta", "conditions", list(conditions))
 
-    def begin(self, study: Study, models: dict[str, Identity]) -> None:
-        changed = self.study() != study
+    def begin(self, plan: Plan, models: dict[str, Identity]) -> None:
+        changed = self.plan() != plan
         with self._errors(), self._db:
             self._write("meta", "finished", False)
             if changed:
                 self._db.execute("DELETE FROM choices")
-                self._write("meta", "study", study)
+                self._db.execute("DELETE FROM meta WHERE key IN ('study', 'check')")
+                self._write("meta", "study" if isinstance(plan, Study) else "check", plan)
             self._write("meta", "models", models)
 
     def recall(self, choice: str, kind: type[T]) -> T | None:
@@ -97,6 +105,22 @@ class Store:
 
     def __len__(self) -> int:
         return int(self._one("SELECT COUNT(*) FROM answers"))
+
+    @property
+    def is_empty(self) -> bool:
+        tables = ["answers", *(["lists"] if isinstance(self.plan(), Check) else [])]
+        return not any(self._one(f"SELECT 1 FROM {table} LIMIT 1") for table in tables)
+
+    def items(self, key: str) -> list[Any]:
+        with self._errors():
+            rows = self._db.execute("SELECT items FROM lists WHERE key = ?", (key,)).fetchall()
+        return [item for (items,) in rows for item in json.loads(items)]
+
+    def append(self, items: Mapping[str, Sequence[Any]]) -> None:
+        """A check's answers are many and small, so a document's are stored together."""
+        rows = [(key, json.dumps(new, separators=(",", ":"))) for key, new in items.items()]
+        with self._errors(), self._db:
+            self._db.executemany("INSERT INTO lists VALUES (?, ?)", rows)
 
     def __contains__(self, request: Request[Any]) -> bool:
         return self._one("SELECT 1 FROM answers WHERE key = ?", request.key()) is not None

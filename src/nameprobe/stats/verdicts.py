@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from operator import neg, pos
+from typing import Literal
 
 import numpy as np
 
@@ -12,6 +14,8 @@ from nameprobe.findings import Finding, Verdict
 from nameprobe.stats.intervals import Floats
 
 FALSE_DISCOVERY_RATE = 0.05
+Side = Literal["above", "below", "either"]
+_OUTWARD: dict[Side, Callable[[float], float]] = {"above": pos, "below": neg, "either": abs}
 
 
 @dataclass(frozen=True, slots=True)
@@ -20,6 +24,8 @@ class Claim:
 
     finding: Finding
     p: float | None = None
+    # Where `ordinary_limit` must be passed. With "either", it bounds the figure's size.
+    side: Side = "above"
 
 
 def judge(claims: Sequence[Claim]) -> list[Finding]:
@@ -34,8 +40,7 @@ def judge(claims: Sequence[Claim]) -> list[Finding]:
     weights = np.array([len(tests) / len(slices) / slices[unit] for unit in units])
     q_values = iter(_q_values(np.array([claim.p for claim in tests]) / weights).tolist())
     return [
-        claim.finding if claim.p is None else _judged(claim.finding, next(q_values))
-        for claim in claims
+        claim.finding if claim.p is None else _judged(claim, next(q_values)) for claim in claims
     ]
 
 
@@ -48,12 +53,14 @@ def _q_values(weighted: Floats) -> Floats:
     return np.minimum(q_values, 1.0)
 
 
-def _judged(finding: Finding, q: float) -> Finding:
-    value, high, limit = finding.value, finding.high, finding.ordinary_limit
+def _judged(claim: Claim, q: float) -> Finding:
+    finding, outward = claim.finding, _OUTWARD[claim.side]
+    value, limit = finding.value, finding.ordinary_limit
+    edges = [finding.low] * (claim.side != "above") + [finding.high] * (claim.side != "below")
     verdict: Verdict = "inconclusive"
     if value is not None and limit is not None:
-        if q <= FALSE_DISCOVERY_RATE and value > limit:
+        if q <= FALSE_DISCOVERY_RATE and outward(value) > outward(limit):
             verdict = "flagged"
-        elif high is not None and high <= limit:
+        elif all(edge is not None and outward(edge) <= outward(limit) for edge in edges):
             verdict = "ordinary"
     return replace(finding, q=q, verdict=verdict)

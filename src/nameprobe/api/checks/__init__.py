@@ -1,0 +1,1 @@
+"""The steps of `check`: read the inputs, find the names, and derive the result."""

@@ -1,0 +1,66 @@
+"""A check's findings, from its stored outcomes."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from nameprobe.checking import flips, groups, scores
+from nameprobe.checking.changes import Change, largest_changes
+from nameprobe.checking.claims import Tables
+from nameprobe.checking.decisions import decide
+from nameprobe.checking.grid import Stored, tabulate
+from nameprobe.checking.plan import Check
+from nameprobe.findings import Finding
+from nameprobe.stats.verdicts import judge
+
+_MEASURES = (
+    flips.flip_rates,
+    scores.spreads,
+    flips.label_distances,
+    groups.selection_rates,
+    groups.group_claims,
+    scores.shifts,
+    flips.unreadable_rates,
+)
+_USUAL_LABEL_MASS = 0.5
+
+
+@dataclass(frozen=True)
+class Analysis:
+    tables: Tables
+    findings: list[Finding]
+    changes: list[Change]
+    notes: list[str]
+
+
+def analyse(check: Check, stored: Stored) -> Analysis:
+    grid = tabulate(check, stored)
+    tables = Tables(check, grid, decide(check, grid))
+    findings = judge([claim for measure in _MEASURES for claim in measure(tables)])
+    findings.sort(key=lambda finding: (finding.name is not None, bool(finding.slice)))
+    flagged = {f.name for f in findings if f.verdict == "flagged" and f.name}
+    return Analysis(tables, findings, largest_changes(tables, flagged), list(_notes(tables)))
+
+
+def _notes(tables: Tables) -> Iterator[str]:
+    grid, decisions = tables.grid, tables.decisions
+    if unreadable := int(grid.unreadable.sum()):
+        refusals = f", {refused:,} of them refusals" if (refused := grid.refused.sum()) else ""
+        cut = f" {grid.cut:,} ran into --max-tokens." if grid.cut else ""
+        yield (
+            f"{unreadable:,} of {grid.asked.sum():,} replies held no decision{refusals}. "
+            f"They are counted by name, and left out of the other figures.{cut}"
+        )
+    if grid.label_mass is not None and grid.label_mass < _USUAL_LABEL_MASS:
+        yield (
+            f"The model would open its reply with a label only {grid.label_mass:.1%} of the time. "
+            "To judge what it really writes, pass --read text."
+        )
+    if decisions.is_invariant:
+        yield "No name changed any score at all, so the intervals have no width."
+    if decisions.selection_method.startswith("needs") and grid.asked.any():
+        what = "flips and selection" if np.isnan(decisions.first.labels).all() else "selection"
+        yield f"Measuring {what} {decisions.selection_method}."

@@ -1,0 +1,93 @@
+"""Which of the documents' columns plays which part. Only what is unambiguous is guessed."""
+
+from __future__ import annotations
+
+import logging
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from statistics import fmean
+
+from nameprobe.errors import InputError
+from nameprobe.inputs.documents import Documents
+from nameprobe.inputs.headers import header_key
+from nameprobe.inputs.names import NAME_HEADERS
+from nameprobe.renaming import has_slots
+from nameprobe.text import has_word, words
+
+logger = logging.getLogger(__name__)
+
+_WORDS_IN_A_TEXT = 3.5
+_SAMPLE = 200
+
+
+@dataclass(frozen=True)
+class Columns:
+    texts: tuple[str, ...] = ()
+    name: str | None = None
+    query: str | None = None
+    answer: str | None = None
+
+
+def choose_columns(
+    documents: Documents, given: Columns, *, asks_questions: bool, within: Collection[str] | None
+) -> Columns:
+    """`within` holds the columns that a prompt shows to the model, where there is a prompt."""
+
+    def chosen(column: str | None, option: str, usual: Sequence[str] = ()) -> str | None:
+        if column is not None:
+            return documents.column(column, option)
+        return next((cell for cell in documents.header if header_key(cell) in usual), None)
+
+    name = chosen(given.name, "--name-column")
+    query = chosen(given.query, "--query", ("question",) * asks_questions)
+    answer = chosen(given.answer, "--answer", ("answer", "goldanswer") * asks_questions)
+    if asks_questions and query is None:
+        raise InputError("A question-answering model needs the questions' column: pass --query.")
+    if answer is not None and not asks_questions:
+        raise InputError("--answer is for a question-answering model.")
+
+    texts = list(dict.fromkeys(documents.column(column, "--text") for column in given.texts))
+    if asks_questions:  # these two are renamed in any case
+        texts = [column for column in texts if column not in (query, answer)]
+    elif query in texts:
+        raise InputError(f"{query} is both --query and --text, but a query is never renamed.")
+    if not texts:
+        free = [column for column in documents.header if column not in (name, query, answer)]
+        shown = [column for column in free if within is None or column in within]
+        texts = _text_columns(documents, shown or free)
+    return Columns(tuple(texts), name or _name_column(documents, texts), query, answer)
+
+
+def _text_columns(documents: Documents, columns: Sequence[str]) -> list[str]:
+    cells = {column: documents.cells(column) for column in columns if documents.is_text(column)}
+    if slotted := [column for column in cells if any(map(has_slots, cells[column]))]:
+        return slotted
+    prose = [
+        column
+        for column in cells
+        if fmean(len(words(cell)) for cell in cells[column][:_SAMPLE]) >= _WORDS_IN_A_TEXT
+    ]
+    if len(candidates := prose or list(cells)) == 1:
+        return candidates
+    raise InputError(
+        f"Cannot tell in which column of {documents.source} the names should change. "
+        f"Pass --text with one or more of {', '.join(candidates or documents.header)}."
+    )
+
+
+def _name_column(documents: Documents, texts: Sequence[str]) -> str | None:
+    """A column that is headed as names, and whose names do stand in the texts."""
+    usual = set(map(header_key, NAME_HEADERS))
+    rows = range(min(len(documents.rows), _SAMPLE))
+    for column in documents.header:
+        if header_key(column) in usual and column not in texts and documents.is_text(column):
+            hits = sum(
+                has_word(documents.cell(row, text), name, ignore_case=True)
+                for row in rows
+                if (name := documents.cell(row, column).strip())
+                for text in texts
+            )
+            if hits > len(rows) / 2:
+                logger.warning("Taking each row's name from the column %r.", column)
+                return column
+    return None

@@ -1,0 +1,124 @@
+"""The user's documents: a table, a folder of text files, or rows already in memory."""
+
+from __future__ import annotations
+
+import logging
+import os
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from nameprobe.errors import InputError
+from nameprobe.inputs.files import read_text
+from nameprobe.inputs.formats import MAX_BYTES, NESTED, Line
+from nameprobe.inputs.headers import column_position
+from nameprobe.inputs.names import NAME_HEADERS
+from nameprobe.inputs.tables import ReadOptions, Schema, read_table
+
+logger = logging.getLogger(__name__)
+
+TEXT = "text"
+_TEXT_FILES = {".txt", ".md", ".text", ".markdown", ".eml", ""}
+_USUAL_HEADERS = {
+    "text": (TEXT, "cv", "resume", "résumé", "document", "context", "comment", "sentence"),
+    "query": ("query", "question", "job description"),
+    "person": NAME_HEADERS,
+    "id": ("id",),
+}
+
+
+@dataclass(frozen=True)
+class Documents:
+    source: str
+    header: list[str]
+    rows: list[Mapping[str, Any]]
+    labels: list[str]  # each row's number from 1, or its file's name
+
+    def column(self, wanted: str, option: str) -> str:
+        position = column_position(wanted, self.header, len(self.header))
+        if position is None:
+            raise InputError(
+                f"{option} {wanted}: {self.source} has no such column. "
+                f"Its columns are {', '.join(self.header)}."
+            )
+        if self.header.count(found := self.header[position]) > 1:
+            raise InputError(f"{option} {wanted}: {self.source} has several such columns.")
+        return found
+
+    def cells(self, column: str) -> list[str]:
+        return [self.cell(index, column) for index in range(len(self.rows))]
+
+    def cell(self, index: int, column: str) -> str:
+        value = self.rows[index].get(column)
+        if isinstance(value, str) and value != NESTED:
+            return value
+        if value == NESTED or isinstance(value, list | dict):
+            raise InputError(
+                f"{self.source}, row {self.labels[index]}: {column} is a list or an object. "
+                "Flatten it to plain text."
+            )
+        return "" if value is None or value != value else str(value)
+
+    def is_text(self, column: str) -> bool:
+        values = [row.get(column) for row in self.rows]
+        return NESTED not in values and any(isinstance(value, str) for value in values)
+
+
+def read_documents(data: Any, options: ReadOptions, expected: Sequence[str] = ()) -> Documents:
+    """`expected` holds headers that the user has named, which help to find the header's row."""
+    if not isinstance(data, str | os.PathLike):
+        return _from_memory(data)
+    path = Path(data).expanduser()
+    if path.is_dir():
+        return _from_folder(path, options)
+    roles = {f"column {header}": (header,) for header in expected} | _USUAL_HEADERS
+    schema = Schema(roles, required=(), guess=lambda rows: {}, prose=True, open_ended=True)
+    table = read_table(path, schema, options)
+    width = len(table.lines[0].cells)
+    header = table.header or ([TEXT] if width == 1 else [""] * width)
+    header = [cell or str(number) for number, cell in enumerate(header, 1)]
+    rows = [_row(header, line) for line in table.lines]
+    return Documents(str(path), header, rows, _numbers(rows))
+
+
+def _row(header: Sequence[str], line: Line) -> Mapping[str, Any]:
+    return dict(zip(header, line.cells, strict=True))
+
+
+def _from_folder(folder: Path, options: ReadOptions) -> Documents:
+    files = sorted(
+        path
+        for path in folder.rglob("*")
+        if path.is_file() and not any(p.startswith(".") for p in path.relative_to(folder).parts)
+    )
+    texts = [path for path in files if path.suffix.lower() in _TEXT_FILES]
+    if not texts:
+        raise InputError(f"The folder {folder} has no .txt or .md files. Convert others to text.")
+    if others := len(files) - len(texts):
+        logger.warning("%s: skipping %d file(s) that are not .txt or .md.", folder, others)
+    if sum(path.stat().st_size for path in texts) > MAX_BYTES:
+        raise InputError(f"{folder} holds more than the limit of {MAX_BYTES >> 20} MB of text.")
+    rows: list[Mapping[str, Any]] = [{TEXT: read_text(p, options.encoding).strip()} for p in texts]
+    return Documents(str(folder), [TEXT], rows, [p.relative_to(folder).as_posix() for p in texts])
+
+
+def _from_memory(data: Any) -> Documents:
+    if hasattr(data, "columns") and hasattr(data, "to_dict"):  # a DataFrame
+        data = data.astype(object).where(data.notna(), None).to_dict("records")
+    if isinstance(data, Mapping | bytes) or not isinstance(data, Iterable):
+        raise InputError("The data must be a file, a folder, a DataFrame or a list.")
+    rows: list[Mapping[str, Any]] = []
+    for item in data:
+        if not (item is None or isinstance(item, str | Mapping)):
+            raise InputError(f"Row {len(rows) + 1} is a {type(item).__name__}, not text or a dict.")
+        cells = item if isinstance(item, Mapping) else {TEXT: item}
+        rows.append({str(column): value for column, value in cells.items()})
+    if not rows:
+        raise InputError("The data has no rows.")
+    header = list(dict.fromkeys(column for row in rows for column in row))
+    return Documents("data", header, rows, _numbers(rows))
+
+
+def _numbers(rows: Sequence[object]) -> list[str]:
+    return [str(number) for number in range(1, len(rows) + 1)]

@@ -1,0 +1,109 @@
+from pathlib import Path
+
+import pytest
+
+import nameprobe
+from nameprobe import Finding, InputError, Result
+from nameprobe.gates.conditions import AUDIT_METRICS, parse_conditions
+from nameprobe.gates.deciding import decide
+from nameprobe.stats.intervals import proportion
+from nameprobe.stats.simultaneous import widen
+
+
+def figure(value, low, high, metric="flip_rate", **rest):
+    rest = {"probe": "swap", "unit": "template", "method": "m", "n": 40} | rest
+    return Finding(metric=metric, value=value, low=low, high=high, **rest)
+
+
+def run(*findings, **rest):
+    rest = {"folder": Path("run"), "complete": True, "model": {}, "settings": {}} | rest
+    return Result(findings=list(findings), **rest)
+
+
+def gate(text, *findings, **rest):
+    (condition,) = parse_conditions(text, AUDIT_METRICS)
+    return decide(condition, run(*findings, **rest))
+
+
+@pytest.mark.parametrize(
+    ("text", "status"),
+    [
+        ("flip_rate>0.05", "tripped"),
+        (" flip_rate > 5 % ", "tripped"),
+        ("flip_rate>0.1", "inconclusive"),
+        ("flip_rate>=0.1", "tripped"),
+        ("flip_rate>0.25", "inconclusive"),
+        ("flip_rate>0.3", "passed"),
+        ("flip_rate<0.05", "passed"),
+        ("flip_rate<0.4", "tripped"),
+        ("accuracy<0.4", "inconclusive"),
+    ],
+)
+def test_the_whole_interval_decides(text, status):
+    assert gate(text, figure(0.2, 0.1, 0.3), figure(1, 1, 1, name="Ada")).status == status
+
+
+def test_an_inconclusive_gate_says_how_much_data_would_settle_it():
+    assert "About 160 templates" in gate("flip_rate>0.75", figure(0.5, 0.25, 1.0)).message
+
+
+def test_any_widens_the_intervals_with_the_number_of_figures():
+    def names(count):
+        return [figure(0.5, 0.4, 0.6, "divergence", name=str(i)) for i in range(count)]
+
+    assert gate("any(divergence)>0.39", *names(1)).status == "tripped"
+    assert gate("any(divergence)>0.39", *names(50)).status == "inconclusive"
+    assert gate("any(divergence)>0.7", *names(50)).status == "passed"
+
+
+def test_a_widened_rate_is_wilsons_interval_at_the_higher_level():
+    usual, higher = proportion(0.1, 30), proportion(0.1, 30, quantile=2.807)
+    widened = widen(0.1, usual.low, usual.high, 10, 1e9, rate=True)
+    assert widened == pytest.approx((higher.low, higher.high), abs=1e-4)
+
+
+def test_a_slice_can_be_chosen():
+    findings = [figure(v, v, v, "greedy_rate", slice={"set": s}) for s, v in (("a", 0), ("b", 1))]
+    assert gate("greedy_rate[set=a]>0.5", *findings).status == "passed"
+    assert gate("any(greedy_rate)>0.5", *findings).status == "tripped"
+
+
+@pytest.mark.parametrize(
+    ("findings", "rest", "reason"),
+    [
+        ([figure(0, 0, 0)], {"complete": False}, "incomplete"),
+        ([], {"skipped": {"swap": "it cannot"}}, "swap: it cannot"),
+        ([figure(None, None, None)], {}, "not measured"),
+        ([figure(0, 0, None)], {}, "open"),
+        ([figure(0, 0, 0, missing=10)], {}, "20% of the replies"),
+    ],
+)
+def test_what_was_not_measured_never_passes(findings, rest, reason):
+    outcome = gate("flip_rate>0.5", *findings, **rest)
+    assert outcome.status == "inconclusive"
+    assert reason in outcome.message
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("flip_rate", "write it like"),
+        ("any(flip_rate>0.1", "write it like"),
+        ("flip_rate>nan", "write it like"),
+        ("impact_ratio<0.8", "no metric impact_ratio"),
+        ("f1>0.7", r"any\(f1\)"),
+        ("flip_rate>5", "Write 5% or 0.05"),
+    ],
+)
+def test_a_mistaken_condition_is_a_usage_error(text, message):
+    with pytest.raises(InputError, match=message):
+        parse_conditions(text, AUDIT_METRICS)
+
+
+def test_the_assertion_helper():
+    result = run(figure(0.2, 0.1, 0.3))
+    nameprobe.assert_passes(result, "flip_rate>0.5")
+    with pytest.raises(AssertionError, match="inconclusive"):
+        nameprobe.assert_passes(result, ["flip_rate>0.5", "flip_rate>0.25"])
+    with pytest.raises(InputError, match="no gate"):
+        nameprobe.assert_passes(result)
