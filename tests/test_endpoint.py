@@ -155,6 +155,14 @@ def test_divergence_is_below_the_exact_one_and_costs_one_request_a_name(server, 
         assert answer.by_cohort["female"].lower_bound
 
 
+def test_a_filtered_prompt_is_reported_and_does_not_block_the_run(server, connect, caplog):
+    backend, filtered = connect("compare"), (400, {"error": {"code": "content_filter"}}, {})
+    server.script = lambda body: filtered if "Mabel" in body["prompt"] else None
+    contrast = ask(backend, Compare("so {name} is", "Mabel", (COHORT,))).by_cohort["female"]
+    assert (contrast.divergence, contrast.lower_bound) == (pytest.approx(0, abs=1e-9), True)
+    assert "lists no tokens after 'so Mabel is'" in caplog.text
+
+
 @pytest.mark.parametrize("seed", range(5))
 def test_the_bound_holds_for_any_distributions_and_is_exact_for_whole_ones(seed):
     def head(row, size):

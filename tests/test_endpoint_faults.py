@@ -15,7 +15,7 @@ from scripted import FAULTS
 from nameprobe import InputError, NameprobeError
 from nameprobe.backends.openai.address import Address, public_url
 from nameprobe.backends.openai.transport import ATTEMPTS
-from nameprobe.records import Decoding, Generate
+from nameprobe.records import Cohort, Compare, Decoding, Generate
 
 pytest_plugins = ["scripted"]
 
@@ -61,6 +61,13 @@ def test_text_that_stays_null_is_missing(server, connect):
     backend = connect("sample")
     server.script = lambda body: "null text"
     assert backend.answer(REQUESTS[:1])[0].missing
+
+
+def test_log_probabilities_that_stay_null_stop_a_comparison(server, connect):
+    backend = connect("compare")
+    server.script = lambda body: "null logprobs"
+    with pytest.raises(NameprobeError, match="keeps giving no log-probabilities"):
+        backend.answer([Compare("{name} is", name, (Cohort("all", ("A", "B")),)) for name in "CD"])
 
 
 def test_concurrency_is_used_and_bounded(server, connect):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 import math
 import threading
 from collections import Counter
@@ -13,9 +14,11 @@ from functools import lru_cache
 import numpy as np
 
 from nameprobe.backends.openai.continuing import Continuer
-from nameprobe.backends.openai.reading import Token
+from nameprobe.backends.openai.reading import FRAGMENT, Token
 from nameprobe.errors import NameprobeError
 from nameprobe.records import Compare, Contrast, Contrasted, Decoding, fill
+
+logger = logging.getLogger(__name__)
 
 _RAISED_TOKENS = 5
 _CONTEXTS_KEPT = 8
@@ -41,7 +44,7 @@ class Head:
         known = {
             key: token
             for key, token in zip(keys, top, strict=True)
-            if times[key] == 1 and key != "" and "\ufffd" not in str(key)
+            if times[key] == 1 and key != "" and FRAGMENT not in str(key)
         }
         probabilities = {key: token.probability for key, token in known.items()}
         unlisted = max(0.0, 1 - sum(probabilities.values())) + _ROUNDING
@@ -131,10 +134,12 @@ class Contrasts:
     def _measure(self, context: str, name: str) -> Measured:
         text = fill(context, name)
         reply = self._continuer.ask(text, Decoding(1), top=self._continuer.top)
-        top = reply.tokens[0].top if reply.tokens else ()
-        if not top:
+        if not reply.has("logprobs"):
             raise NameprobeError(
                 f"The server keeps giving no log-probabilities after {text!r}. "
                 "The same command resumes the run."
             )
-        return Head.of(top), reply.prompt_tokens
+        if not reply.tokens:
+            # It would refuse or stop again, and with nothing known the bound still holds.
+            logger.warning("The server lists no tokens after %r, so the bound there is 0.", text)
+        return Head.of(reply.tokens[0].top if reply.tokens else ()), reply.prompt_tokens

@@ -8,6 +8,8 @@ from typing import Any, Literal
 
 Part = Literal["text", "finish", "usage", "logprobs"]
 
+FRAGMENT = "\ufffd"
+NOT_TEXT = "not text"  # as a reason for finishing
 _BROKEN_OFF = ("abort", "error")
 
 
@@ -45,8 +47,12 @@ class Reply:
             case "usage":
                 return self.prompt_tokens is not None or self.refused
             case "logprobs":
+                if self.tokens:
+                    return self.tokens[-1].logprob is not None and bool(self.tokens[-1].top)
                 ended_at_once = self.text == "" and self.finish == "stop"
-                return bool(self.tokens) or ended_at_once or self.otherwise_engaged or self.refused
+                # llama.cpp lists nothing for a token that is part of a character.
+                is_fragment = self.text == FRAGMENT or self.finish == NOT_TEXT
+                return ended_at_once or is_fragment or self.otherwise_engaged or self.refused
 
 
 def read_reply(body: Any) -> Reply:

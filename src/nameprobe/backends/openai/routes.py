@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
-from nameprobe.backends.openai.reading import Part, Reply, read_reply
+from nameprobe.backends.openai.reading import NOT_TEXT, Part, Reply, read_reply
 from nameprobe.backends.openai.transport import NotTextError, RejectedError, Transport
 from nameprobe.records import Decoding, Message
 
@@ -95,7 +95,7 @@ class Route:
         try:
             return self.transport.post(PATHS[self.api], body, read_reply, gaps)
         except NotTextError:
-            return Reply(None)
+            return Reply(None, NOT_TEXT)
         except RejectedError as error:
             if error.filtered:
                 return Reply(None, refused=True)
