@@ -1,0 +1,110 @@
+"""Join or start a Ray cluster, and share out its machines."""
+
+from __future__ import annotations
+
+import logging
+import os
+import socket
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any
+from unittest.mock import patch
+from urllib.parse import urlsplit
+
+import ray
+
+from nameprobe.backends.spec import ModelSpec
+from nameprobe.errors import InputError, NameprobeError, first_line
+
+LOCAL = "local"
+_CONNECT_SECONDS = 10
+# More threads than this hardly speed up one replica, and a shared cluster needs them elsewhere.
+_MOST_CPUS = 8
+_QUIET: dict[str, Any] = {"logging_level": logging.ERROR, "log_to_driver": False}
+_PRIVATE_ENVIRONMENT = {
+    "RAY_USAGE_STATS_ENABLED": "0",
+    # Despite its name, this keeps a cluster on loopback on every system.
+    "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",
+}
+
+
+@dataclass(frozen=True)
+class Layout:
+    replicas: int
+    cpus: int  # for each
+    gpus: int
+
+
+@contextmanager
+def connection(address: str, workers: int | None) -> Iterator[None]:
+    """A connection that the caller has already made is used, and left open."""
+    if ray.is_initialized():
+        yield
+        return
+    try:
+        with _private_cluster(workers) if address == LOCAL else _joined(address):
+            yield
+    finally:
+        ray.shutdown()
+
+
+def layout(spec: ModelSpec) -> Layout:
+    machines = ray.nodes()  # type: ignore[no-untyped-call]
+    nodes = [machine["Resources"] for machine in machines if machine["Alive"]]
+    cpus = [int(node["CPU"]) for node in nodes if node.get("CPU")]
+    gpus = int(sum(node.get("GPU", 0) for node in nodes))
+    may_use_gpu = spec.device == "auto" and not spec.is_function
+    if spec.device.startswith("cuda") or (gpus and may_use_gpu):
+        replicas = spec.ray_workers or max(1, gpus)
+        # A cluster may add machines when asked for them, but this one machine cannot.
+        if spec.ray == LOCAL and replicas > gpus:
+            raise InputError(f"{replicas} replicas need a GPU each, and Ray finds {gpus}.")
+        return Layout(replicas, 1, 1)
+    replicas = spec.ray_workers or max(2, sum(cpus) if spec.is_function else len(cpus))
+    if spec.ray == LOCAL and replicas > sum(cpus):
+        raise InputError(f"{replicas} replicas need a CPU each, and Ray has {sum(cpus)}.")
+    fitting = (n for n in range(1, _MOST_CPUS + 1) if sum(c // n for c in cpus) >= replicas)
+    return Layout(replicas, max(fitting, default=1), 0)
+
+
+@contextmanager
+def _private_cluster(workers: int | None) -> Iterator[None]:
+    """On loopback, and speaking to nothing else."""
+    with (
+        patch.dict(os.environ, _PRIVATE_ENVIRONMENT),
+        patch("ray._private.ray_constants.ENABLE_RAY_CLUSTER", False),
+    ):
+        # With the dashboard and the statistics both off, Ray still starts the dashboard's process,
+        # which asks the cloud providers' metadata addresses where it runs. No option stops that.
+        with patch("ray._private.node.Node.start_api_server"):
+            _init(
+                LOCAL,
+                num_cpus=max(workers or 2, os.cpu_count() or 1),
+                resources={"TPU": 0},  # Ray describes a TPU by asking such an address too
+                include_dashboard=False,
+                _node_ip_address="127.0.0.1",
+            )
+        yield
+
+
+@contextmanager
+def _joined(address: str) -> Iterator[None]:
+    # Ray would keep trying a wrong address for minutes.
+    if address != "auto":
+        try:
+            parts = urlsplit(address if "://" in address else f"//{address}")
+            if not (parts.hostname and parts.port):
+                raise ValueError("it takes HOST:PORT, ray://HOST:PORT, auto or local")
+            socket.create_connection((parts.hostname, parts.port), _CONNECT_SECONDS).close()
+        except (OSError, ValueError) as error:
+            raise InputError(f"Cannot reach --ray {address}: {first_line(error)}.") from error
+    _init(address)
+    yield
+
+
+def _init(address: str, **options: Any) -> None:
+    try:
+        ray.init(address, **options, **_QUIET)
+    except Exception as error:  # Ray has no one kind for a failed start.
+        raise NameprobeError(f"Cannot use --ray {address}: {first_line(error)}") from error
