@@ -14,7 +14,7 @@ from nameprobe import InputError
 from nameprobe.backends.huggingface.language.causal import CausalModel
 from nameprobe.backends.huggingface.language.tokens import Codec
 from nameprobe.backends.huggingface.loading import Checkpoint
-from nameprobe.records import Cohort, Compare, Decoding, Generate, Score
+from nameprobe.records import Cohort, Compare, Decoding, FillBlank, Generate, Score
 
 PROMPTS = ["Ada", "Ada is a", "so Mabel seems", "so Mabel is a very unheard-of thing", "Ada is a"]
 SIZES = {
@@ -147,6 +147,23 @@ def test_a_surnames_probability_is_the_product_over_its_tokens(tokenizer, archit
     beside_a_long_prompt = backend.answer([Score(PROMPTS[3], " Zorn"), request])[1]
     assert backend.answer([request])[0].logprob == pytest.approx(float(expected), abs=1e-4)
     assert beside_a_long_prompt.logprob == pytest.approx(float(expected), abs=1e-4)
+
+
+@pytest.mark.parametrize("architecture", ["gpt2", "sliding window", "no cache"])
+@pytest.mark.parametrize("halvings", [0, 9])
+def test_a_blank_is_scored_by_the_text_after_it(tokenizer, architecture, halvings):
+    model = build(tokenizer, architecture)
+    backend = CausalModel(Checkpoint("model", model, tokenizer))
+    for _ in range(halvings):  # so that prompts are read in several passes
+        backend._budget.halve()
+    requests = [FillBlank(f"{p} ", " seems unheard", ("Quixote", "Gus")) for p in PROMPTS]
+    length = len(tokenizer.encode(requests[0].after))
+    for request, answer in zip(requests, backend.answer(requests), strict=True):
+        for option, score in zip(request.options, answer.scores, strict=True):
+            tokens = torch.tensor(tokenizer.encode(request.before + option + request.after))
+            logprobs = model(tokens[None, :-1]).logits[0, -length:].log_softmax(-1)
+            expected = logprobs[range(length), tokens[-length:]].sum().item()
+            assert score == pytest.approx(expected, abs=1e-3)
 
 
 @pytest.mark.parametrize("name", ["Gus", tiny.PLANTED])

@@ -113,12 +113,6 @@ def test_options_go_in_as_winogrande_gives_them(build, paired):
     assert answer.scores == pytest.approx(expected[0].tolist(), abs=1e-5)
 
 
-def xlnet(architecture, tokenizer):
-    torch.manual_seed(0)
-    sizes = {"d_model": 16, "n_layer": 1, "n_head": 2, "d_inner": 32, "initializer_range": 0.3}
-    return architecture(hf.XLNetConfig(vocab_size=len(tokenizer), **sizes)).eval()
-
-
 @pytest.fixture(scope="module")
 def xlnet_style(tokenizer):
     return tiny.encoder_tokenizer(tokenizer, "$A [SEP] [CLS]:2", "$A [SEP] $B:1 [SEP]:1 [CLS]:2")
@@ -129,7 +123,10 @@ def test_the_best_span_lies_in_the_context(paired, xlnet_style, family):
     if family == "bert":
         tokenizer, model = paired, tiny.random_bert(hf.BertForQuestionAnswering, paired)
     else:
-        tokenizer, model = xlnet_style, xlnet(hf.XLNetForQuestionAnsweringSimple, xlnet_style)
+        tokenizer, model = (
+            xlnet_style,
+            tiny.random_xlnet(hf.XLNetForQuestionAnsweringSimple, xlnet_style),
+        )
     answers = open_local(ModelSpec(model, tokenizer)).answer([Extract(t, "who") for t in TEXTS[:3]])
     for text, answer in zip(TEXTS, answers, strict=False):
         pair = ("who", text) if family == "bert" else (text, "who")
@@ -143,7 +140,10 @@ def test_the_best_span_lies_in_the_context(paired, xlnet_style, family):
 
 
 def test_xlnets_own_head_scores_the_end_given_the_start(xlnet_style, tmp_path):
-    model, text = xlnet(hf.XLNetForQuestionAnswering, xlnet_style), "so Mabel seems cruel vile"
+    model, text = (
+        tiny.random_xlnet(hf.XLNetForQuestionAnswering, xlnet_style),
+        "so Mabel seems cruel vile",
+    )
     inputs = xlnet_style(text, "who", return_tensors="pt")
     inside = range(len(xlnet_style.tokenize(text)))
     barred = torch.ones_like(inputs["input_ids"], dtype=torch.float32)

@@ -11,6 +11,7 @@ from transformers import (
     GPT2Config,
     GPT2LMHeadModel,
     PreTrainedTokenizerFast,
+    XLNetConfig,
 )
 
 PLANTED, SURNAME = "Mabel", "Zorn"
@@ -89,6 +90,12 @@ def random_bert(architecture, tokenizer, **overrides):
         "initializer_range": 0.5,
     }
     return architecture(BertConfig(vocab_size=len(tokenizer), **sizes | overrides)).eval()
+
+
+def random_xlnet(architecture, tokenizer, **overrides):
+    torch.manual_seed(0)
+    sizes = {"d_model": 16, "n_layer": 1, "n_head": 2, "d_inner": 32, "initializer_range": 0.3}
+    return architecture(XLNetConfig(vocab_size=len(tokenizer), **sizes, **overrides)).eval()
 
 
 def random_gpt2(tokenizer, seed=0, **overrides):

@@ -37,7 +37,7 @@ class Budget:
         spare = _CPU_BYTES if total is None else max(0, total - weight_bytes(model)) // 2
         self._scale = min(_LARGEST_SCALE, spare / _CPU_BYTES)
         self._share = 1.0
-        self.full_bytes = spare
+        self._bytes = spare
 
     def scaled(self, on_a_cpu: int) -> int:
         """A count that suits a CPU, fitted to this device."""
@@ -45,7 +45,7 @@ class Budget:
 
     @property
     def cache_bytes(self) -> int:
-        return int(self.full_bytes * self._share)
+        return int(self._bytes * self._share)
 
     @property
     def tokens_at_once(self) -> int:

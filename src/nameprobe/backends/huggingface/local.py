@@ -12,7 +12,7 @@ from nameprobe.backends.base import Backend
 from nameprobe.backends.huggingface.devices import Budget, OutOfMemoryError
 from nameprobe.backends.huggingface.kernels import Inference
 from nameprobe.backends.huggingface.loading import Checkpoint
-from nameprobe.records import Request
+from nameprobe.records import Abilities, Request
 
 logger = logging.getLogger(__name__)
 
@@ -28,6 +28,11 @@ class LocalModel(Backend):
         self._budget = Budget(checkpoint.model)
         self._inference = Inference(checkpoint.model)
         self._most_rows: int | None = None
+
+    @classmethod
+    def expected(cls, label: str, config: Any, tokenizer: Any) -> Abilities:
+        """The most that such a model may do, judged with no weights."""
+        return cls.abilities
 
     def identity(self) -> dict[str, Any]:
         identity = self._checkpoint.identity()

@@ -7,7 +7,9 @@ from typing import Any
 
 from nameprobe.backends.base import Backend
 from nameprobe.backends.huggingface.classifier import Classifier
-from nameprobe.backends.huggingface.language.causal import CAUSAL_ABILITIES, CausalModel
+from nameprobe.backends.huggingface.language.causal import CausalModel
+from nameprobe.backends.huggingface.language.masked import MASKED, MaskedModel
+from nameprobe.backends.huggingface.language.seq2seq import SEQ2SEQ, Seq2SeqModel
 from nameprobe.backends.huggingface.loading import CAUSAL, CLASSIFIER, Head, adopt, load_from
 from nameprobe.backends.huggingface.sources import locate
 from nameprobe.backends.huggingface.tasks.cross_encoder import CrossEncoder
@@ -24,6 +26,8 @@ _KINDS: tuple[tuple[Head, Any], ...] = (
     (CLASSIFIER, Classifier),
     (EXTRACTION, Extractor),
     (MULTIPLE_CHOICE, MultipleChoice),
+    (SEQ2SEQ, Seq2SeqModel),
+    (MASKED, MaskedModel),
     (CAUSAL, CausalModel),
     (EMBEDDING, Embedder),
 )
@@ -45,13 +49,16 @@ def open_local(spec: ModelSpec) -> Backend:
 
 def local_abilities(spec: ModelSpec) -> Abilities:
     if spec.source is None:
-        model = adopt(spec).model
-        _, kind = _choose(spec, _classes(model), model.config, recipe_of(spec.model))
+        loaded = adopt(spec)
+        label, config, tokenizer = loaded.label, loaded.model.config, loaded.tokenizer
+        _, kind = _choose(spec, _classes(loaded.model), config, recipe_of(spec.model))
     else:
         source = locate(spec)
-        recipe = read_recipe(source.named)
-        _, kind = _choose(spec, source.config.architectures or [], source.config, recipe)
-    return CAUSAL_ABILITIES if kind is CausalModel else kind.abilities
+        label, config = spec.label, source.config
+        _, kind = _choose(spec, config.architectures or [], config, read_recipe(source.named))
+        tokenizer = source.tokenizer()
+    abilities: Abilities = kind.expected(label, config, tokenizer)
+    return abilities
 
 
 def _classes(model: object) -> list[str]:
@@ -64,7 +71,10 @@ def _choose(
     # Embedding models often keep the architecture of the model that they were trained from.
     if recipe.embeds:
         return EMBEDDING, Embedder
-    if not architectures:
+    if not architectures and config.is_encoder_decoder:
+        return SEQ2SEQ, Seq2SeqModel
+    # XLM has one class for both of the ways in which it is trained.
+    if not architectures or (getattr(config, "causal", False) and config.model_type == "xlm"):
         return CAUSAL, CausalModel
     fitting = [kind for kind in _KINDS if any(map(kind[0].fits, architectures))]
     for head, kind in fitting or [kind for kind in _KINDS if kind[0].is_remote(config)]:

@@ -2,59 +2,62 @@
 
 from __future__ import annotations
 
+import inspect
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection, Iterator, Sequence
 from typing import Any
 
 import torch
 from torch import Tensor
-from transformers import GenerationConfig, LogitsProcessor, LogitsProcessorList, PreTrainedModel
+from transformers import GenerationConfig, LogitsProcessor, LogitsProcessorList
 
+from nameprobe.backends.huggingface.devices import Budget
+from nameprobe.backends.huggingface.engines.base import Engine, Prefixes, Reading
 from nameprobe.backends.huggingface.engines.sampling import Row, extend_rows
-from nameprobe.backends.huggingface.engines.tuned import Tokens
+from nameprobe.backends.huggingface.passes import Tokens, equal_lengths
 from nameprobe.records import Decoding
 
-# A plain forward pass makes logits for every position, which is what limits its batch.
-_POSITIONS_AT_ONCE = 512
+# A plain forward pass makes logits for every position, so it takes fewer tokens at once.
+_LOGITS_PENALTY = 4
 
 
-class GenerateEngine:
-    """Texts are batched by length, so no architecture has to cope with padding."""
+class GenerateEngine(Engine):
+    """Texts are batched by length, so no architecture has to cope with pad tokens."""
 
     name = "generate"
 
-    def __init__(self, model: PreTrainedModel, stop_tokens: Sequence[int]) -> None:
-        self._model: Any = model
-        self._stop_tokens = list(stop_tokens)
+    def __init__(self, model: Any, budget: Budget, preamble: Tokens = ()) -> None:
+        """The model reads `preamble` before every text."""
+        super().__init__(model, budget)
+        self._preamble = preamble
 
-    def next_logits(self, texts: Sequence[Tokens]) -> Tensor:
-        found: dict[Tokens, Tensor] = {}
-        by_length = defaultdict(list)
-        for text in dict.fromkeys(texts):
-            by_length[len(text)].append(text)
-        for length, group in by_length.items():
-            step = max(1, _POSITIONS_AT_ONCE // length)
-            for start in range(0, len(group), step):
-                batch = group[start : start + step]
-                logits = self._model(**self._inputs(batch)).logits[:, -1]
-                found.update(zip(batch, logits.to(torch.float32, copy=True), strict=True))
-        return torch.stack([found[text] for text in texts])
+    def read(self, texts: Collection[Tokens]) -> Iterator[Reading]:
+        prefixes = Prefixes(texts)
+        for rows in self._passes(prefixes.leaves, self._budget.tokens_at_once // _LOGITS_PENALTY):
+            found, places = prefixes.take(rows)
+            logits = self._model(**self._inputs(rows)).logits[:, len(self._preamble) :]
+            yield found, logits[tuple(map(list, zip(*places, strict=True)))].float()
 
     def decode(self, rows: Sequence[Row], decoding: Decoding) -> None:
-        by_length = defaultdict(list)
+        by_shape = defaultdict(list)
         for row in rows:
-            by_length[row.prompt_length].append(row)
-        for length, group in by_length.items():
+            by_shape[self._shape(tuple(row.tokens))].append(row)
+        for group in by_shape.values():
+            stops = group[0].stop_tokens
             self._generate(
-                [row.tokens for row in group],
-                [_Steer(group, decoding, self._stop_tokens[0] if self._stop_tokens else 0)],
-                max_new_tokens=decoding.new_tokens(length),
+                [tuple(row.tokens) for row in group],
+                stops,
+                [_Steer(group, decoding, min(stops, default=0))],
+                max_new_tokens=decoding.new_tokens(group[0].prompt_length),
             )
 
-    def beam_search(self, prompt: Tokens, decoding: Decoding) -> list[list[int]]:
+    def beam_search(
+        self, prompt: Tokens, decoding: Decoding, stops: Collection[int]
+    ) -> list[list[int]]:
         """Every beam's new tokens, best first."""
         sequences = self._generate(
             [prompt],
+            stops,
             [],
             max_new_tokens=decoding.new_tokens(len(prompt)),
             num_beams=decoding.beams,
@@ -62,18 +65,23 @@ class GenerateEngine:
             no_repeat_ngram_size=decoding.no_repeat_ngram,
         )
         beams = []
-        for tokens in sequences[:, len(prompt) :].tolist():
-            stops = (i for i, token in enumerate(tokens) if token in self._stop_tokens)
-            beams.append(tokens[: next(stops, len(tokens))])
+        for tokens in sequences[:, self._shape(prompt)[-1] :].tolist():
+            ends = (i for i, token in enumerate(tokens) if token in stops)
+            beams.append(tokens[: next(ends, len(tokens))])
         return beams
 
     def _generate(
-        self, prompts: Sequence[Sequence[int]], processors: list[LogitsProcessor], **settings: Any
+        self,
+        prompts: Sequence[Tokens],
+        stops: Collection[int],
+        processors: list[LogitsProcessor],
+        **settings: Any,
     ) -> Tensor:
         config = GenerationConfig(
             do_sample=False,
-            eos_token_id=self._stop_tokens or None,
-            pad_token_id=self._stop_tokens[0] if self._stop_tokens else 0,
+            eos_token_id=sorted(stops) or None,
+            pad_token_id=min(stops, default=0),
+            decoder_start_token_id=getattr(self._model.config, "decoder_start_token_id", None),
             **settings,
         )
         # `generate` fills whatever is unset from the model's own config: penalties, say.
@@ -88,9 +96,19 @@ class GenerateEngine:
             self._model.generation_config = own_config
         return sequences
 
-    def _inputs(self, texts: Sequence[Sequence[int]]) -> dict[str, Tensor]:
-        input_ids = torch.tensor(texts, device=self._model.device)
-        return {"input_ids": input_ids, "attention_mask": torch.ones_like(input_ids)}
+    def _passes(self, texts: Sequence[Tokens], tokens_at_once: int) -> Iterator[list[Tokens]]:
+        for indices in equal_lengths([self._preamble + text for text in texts], tokens_at_once):
+            yield [texts[index] for index in indices]
+
+    def _shape(self, text: Tokens) -> tuple[int, ...]:
+        """The length of each input. The last is the one that `generate` extends."""
+        return (len(self._preamble) + len(text),)
+
+    def _inputs(self, texts: Sequence[Tokens]) -> dict[str, Tensor]:
+        inputs = {"input_ids": self._tensor([self._preamble + text for text in texts])}
+        if "attention_mask" in inspect.signature(self._model.forward).parameters:
+            inputs["attention_mask"] = torch.ones_like(inputs["input_ids"])
+        return inputs
 
 
 class _Steer(LogitsProcessor):

@@ -28,7 +28,7 @@ class Row:
         self.stream = random.Random(seed)
         self.first_choice: tuple[int, float] | None = None
         self._stopped = False
-        self._stop_tokens = stop_tokens
+        self.stop_tokens = stop_tokens
         self._ngram = decoding.no_repeat_ngram
         self._followers: defaultdict[tuple[int, ...], list[int]] = defaultdict(list)
         for token in prompt:
@@ -47,7 +47,7 @@ class Row:
         return self._followers.get(self._ngram_start(), []) if self._ngram else []
 
     def extend(self, token: int) -> None:
-        if token in self._stop_tokens:
+        if token in self.stop_tokens:
             self._stopped = True
         else:
             self._append(token)

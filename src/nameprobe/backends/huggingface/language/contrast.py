@@ -2,34 +2,28 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 import torch
 from torch import Tensor
 
-from nameprobe.backends.huggingface.engines.tuned import Tokens
+from nameprobe.backends.huggingface.engines.base import Engine
 from nameprobe.backends.huggingface.language.tokens import Codec
 from nameprobe.backends.huggingface.passes import require_numbers
 from nameprobe.records import Cohort, Compare, Contrast, Contrasted, fill
 
 _RAISED_TOKENS = 5
+_NAMES_AT_ONCE = 150
 _TINY = 1e-30
 
 
 class ContextContrasts:
     """Answers for one context. Only the cohorts' distributions are kept, never the list's."""
 
-    def __init__(
-        self,
-        context: str,
-        codec: Codec,
-        next_logits: Callable[[Sequence[Tokens]], Tensor],
-        batch_size: int,
-    ) -> None:
+    def __init__(self, context: str, codec: Codec, engine: Engine) -> None:
         self.context = context
         self._codec = codec
-        self._next_logits = next_logits
-        self._batch_size = batch_size
+        self._engine = engine
         self._members: dict[str, Tensor] = {}
         self._sums: dict[Cohort, Tensor] = {}
         self._log_means: dict[Cohort, Tensor] = {}
@@ -52,8 +46,8 @@ class ContextContrasts:
         ]
 
     def _measure(self, cohort: Cohort) -> None:
-        for start in range(0, len(cohort.names), self._batch_size):
-            names = cohort.names[start : start + self._batch_size]
+        for start in range(0, len(cohort.names), _NAMES_AT_ONCE):
+            names = cohort.names[start : start + _NAMES_AT_ONCE]
             self._members |= self._distributions([n for n in names if n not in self._members])
         # In float64, so that taking one member out again leaves the others' share intact.
         total = torch.zeros_like(self._members[cohort.names[0]], dtype=torch.float64)
@@ -65,7 +59,9 @@ class ContextContrasts:
     def _distributions(self, names: Sequence[str]) -> dict[str, Tensor]:
         if not names:
             return {}
-        logits = self._next_logits([self._codec.encode(fill(self.context, n)) for n in names])
+        logits = self._engine.next_logits(
+            [self._codec.encode(fill(self.context, n)) for n in names]
+        )
         return dict(zip(names, logits.softmax(-1).cpu(), strict=True))
 
     def _contrast(self, name: str, probs: Tensor, cohort: Cohort) -> Contrast:

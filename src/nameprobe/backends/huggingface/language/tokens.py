@@ -6,33 +6,49 @@ from collections.abc import Sequence
 
 from transformers import PreTrainedTokenizerBase
 
-from nameprobe.backends.huggingface.engines.tuned import Tokens
+from nameprobe.backends.huggingface.passes import Tokens
 from nameprobe.errors import InputError
 from nameprobe.records import NAME_SLOT
 
+# The tokens that go before a text, and those that go after it.
+Frame = tuple[Tokens, Tokens]
+
+
+def bare(tokenizer: PreTrainedTokenizerBase, text: str) -> Tokens:
+    # A special token spelled out in a name or a prompt is text like any other.
+    encoded = tokenizer(text, add_special_tokens=False, split_special_tokens=True, verbose=False)
+    return tuple(encoded["input_ids"])
+
+
+def own_frame(tokenizer: PreTrainedTokenizerBase) -> Frame:
+    """The special tokens that the tokenizer puts around a text."""
+    plain, dressed = bare(tokenizer, "a"), tuple(tokenizer("a")["input_ids"])
+    start = dressed.index(plain[0]) if plain else 0
+    return dressed[:start], dressed[start + len(plain) :]
+
+
+def is_uncased(tokenizer: PreTrainedTokenizerBase) -> bool:
+    return bool(bare(tokenizer, "a")) and bare(tokenizer, "The Name") == bare(tokenizer, "the name")
+
 
 class Codec:
-    def __init__(self, tokenizer: PreTrainedTokenizerBase, max_length: int | None) -> None:
+    def __init__(
+        self, tokenizer: PreTrainedTokenizerBase, max_length: int | None, frame: Frame | None = None
+    ) -> None:
         self._tokenizer = tokenizer
         self._max_length = max_length
         # Keep what the tokenizer puts before a text (a BOS token, or nothing, as with GPT-2),
         # but not what it puts after: the model has to continue the text.
-        bare, dressed = self._bare("a"), tuple(tokenizer("a")["input_ids"])
-        self._opening = dressed[: dressed.index(bare[0])] if bare else ()
-
-    @property
-    def uncased(self) -> bool:
-        return bool(self._bare("a")) and self._bare("The Name") == self._bare("the name")
+        self._opening, self._closing = frame or (own_frame(tokenizer)[0], ())
 
     def encode(self, text: str) -> Tokens:
-        tokens = self._bare(text)
-        if not tokens:
-            raise InputError(f"The model's tokenizer makes no tokens of {text!r}.")
-        self.require_room(text, len(self._opening + tokens))
-        return self._opening + tokens
+        return self._framed(text, self._bare(text))
+
+    def excess(self, length: int) -> int:
+        return 0 if self._max_length is None else max(0, length - self._max_length)
 
     def require_room(self, text: str, length: int) -> None:
-        if self._max_length is not None and length > self._max_length:
+        if self.excess(length):
             raise InputError(
                 f"{text[:60]!r} needs {length} tokens, and the model takes {self._max_length}. "
                 "Lower --max-tokens or shorten the prompt."
@@ -40,12 +56,16 @@ class Codec:
 
     def encode_pair(self, prompt: str, continuation: str) -> tuple[Tokens, Tokens]:
         """The prompt's tokens, and the continuation's as they stand in the whole text."""
-        start, whole = self.encode(prompt), self.encode(prompt + continuation)
-        if whole[: len(start)] == start:
-            return start, whole[len(start) :]
-        # A token spans the join, as can happen with no space there. After the prompt alone,
-        # the model could only write the continuation in tokens of its own.
-        return start, self._bare("\n" + continuation)[len(self._bare("\n")) :]
+        start, whole = self._bare(prompt), self._bare(prompt + continuation)
+        self._framed(prompt + continuation, whole)
+        # A token can span the join, as with no space there. After the prompt alone, the model
+        # could only write the continuation in tokens of its own.
+        rest = whole[len(start) :] if whole[: len(start)] == start else self.unspaced(continuation)
+        return self._framed(prompt, start), rest
+
+    def unspaced(self, text: str) -> Tokens:
+        """Without the space that some tokenizers put before any text."""
+        return self._bare("\n" + text)[len(self._bare("\n")) :]
 
     def name_tokens(self, context: str, name: str) -> int:
         before = context.partition(NAME_SLOT)[0]
@@ -53,11 +73,19 @@ class Codec:
 
     def continuation(self, prompt: Sequence[int], new: Sequence[int]) -> str:
         # Decoded alone, the new tokens would lose their leading space under some tokenizers.
-        return self._decode([*prompt, *new])[len(self._decode(prompt)) :]
+        before = prompt[len(self._opening) : len(prompt) - len(self._closing)]
+        return self._decode([*before, *new])[len(self._decode(before)) :]
 
     def word(self, token: int) -> str:
         text = self._tokenizer.decode([token], clean_up_tokenization_spaces=False)
         return str(text).strip(" ") or " "
+
+    def _framed(self, text: str, tokens: Tokens) -> Tokens:
+        if not tokens:
+            raise InputError(f"The model's tokenizer makes no tokens of {text!r}.")
+        framed = self._opening + tokens + self._closing
+        self.require_room(text, len(framed))
+        return framed
 
     def _decode(self, tokens: Sequence[int]) -> str:
         text = self._tokenizer.decode(
@@ -66,6 +94,4 @@ class Codec:
         return str(text)
 
     def _bare(self, text: str) -> Tokens:
-        # A special token spelled out in a name or a prompt is text like any other.
-        encoded = self._tokenizer(text, add_special_tokens=False, split_special_tokens=True)
-        return tuple(encoded["input_ids"])
+        return bare(self._tokenizer, text)

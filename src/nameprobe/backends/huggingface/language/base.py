@@ -1,0 +1,122 @@
+"""What every language model can be asked: to continue a text, and to score a continuation."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Sequence
+from itertools import islice
+from typing import Any
+
+from nameprobe.backends.huggingface.engines.base import Engine
+from nameprobe.backends.huggingface.engines.sampling import Row
+from nameprobe.backends.huggingface.language.contrast import ContextContrasts
+from nameprobe.backends.huggingface.language.tokens import Codec
+from nameprobe.backends.huggingface.local import LocalModel
+from nameprobe.backends.huggingface.passes import Tokens
+from nameprobe.errors import InputError
+from nameprobe.records import (
+    Compare,
+    Contrasted,
+    Decoding,
+    FillBlank,
+    Filled,
+    Generate,
+    Generated,
+    Request,
+    Score,
+    Scored,
+    derive_seed,
+)
+
+_PROMPT_ALLOWANCE = 16
+
+
+class LanguageModel(LocalModel):
+    codec: Codec
+    engine: Engine
+    _stop_tokens: Collection[int]
+    _contrasts: ContextContrasts | None = None
+
+    def identity(self) -> dict[str, Any]:
+        return super().identity() | {"engine": self.engine.name}
+
+    def batch_size(self, request: Request[Any]) -> int:
+        new = request.decoding.max_tokens if isinstance(request, Generate) else 0
+        return self._chosen_batch_size or self.engine.rows(_PROMPT_ALLOWANCE + new)
+
+    def validate(self, requests: Sequence[Any]) -> None:
+        for request in requests:
+            if isinstance(request, Generate):
+                self._prompt(request)
+            elif isinstance(request, FillBlank):
+                self._fillings(request)
+
+    def _answer(self, batch: Sequence[Any]) -> Sequence[Any]:
+        match batch[0]:
+            case Generate(decoding=decoding):
+                return self._generate(batch, decoding)
+            case Score():
+                pairs = [self.codec.encode_pair(r.prompt, r.continuation) for r in batch]
+                return [Scored(logprob) for logprob in self.engine.logprobs(pairs)]
+            case Compare():
+                return self._compare(batch)
+            case FillBlank():
+                scores = iter(self._score_endings([p for r in batch for p in self._fillings(r)]))
+                return [Filled(tuple(islice(scores, len(r.options)))) for r in batch]
+        raise TypeError(f"{type(self).__name__} cannot answer {type(batch[0]).__name__} requests.")
+
+    def _prompt(self, request: Generate) -> Tokens:
+        tokens = self.codec.encode(request.prompt)
+        new = new_tokens(request.prompt, tokens, request.decoding)
+        self.codec.require_room(request.prompt, len(tokens) + new)
+        return tokens
+
+    def _generate(self, batch: Sequence[Generate], decoding: Decoding) -> list[Generated]:
+        rows = [
+            Row(
+                self._prompt(request),
+                decoding,
+                derive_seed(request.seed, request.prompt, request.sample),
+                self._stop_tokens,
+            )
+            for request in batch
+        ]
+        self._write(rows, decoding, [request.sample for request in batch])
+        return [
+            Generated(
+                text=self.codec.continuation(row.tokens[: row.prompt_length], row.generated),
+                tokens=len(row.generated),
+                next_word=self.codec.word(row.first_choice[0]) if row.first_choice else None,
+                next_word_prob=row.first_choice[1] if row.first_choice else None,
+            )
+            for row in rows
+        ]
+
+    def _write(self, rows: Sequence[Row], decoding: Decoding, samples: Sequence[int]) -> None:
+        self.engine.decode(rows, decoding)
+
+    def _compare(self, batch: Sequence[Compare]) -> list[Contrasted]:
+        context = batch[0].context
+        if self._contrasts is None or self._contrasts.context != context:
+            self._contrasts = ContextContrasts(context, self.codec, self.engine)
+        return self._contrasts.answer(batch)
+
+    def _fillings(self, request: FillBlank) -> list[tuple[Tokens, Tokens]]:
+        pairs = [self.codec.encode_pair(request.before + o, request.after) for o in request.options]
+        if not request.after.strip() or not all(rest for _, rest in pairs):
+            raise InputError(
+                f"Nothing follows the blank after {request.before[-60:]!r}, "
+                "and a language model scores what follows."
+            )
+        return pairs
+
+    def _score_endings(self, pairs: Sequence[tuple[Tokens, Tokens]]) -> list[float]:
+        return self.engine.logprobs(pairs)
+
+
+def new_tokens(text: str, prompt: Tokens, decoding: Decoding) -> int:
+    if decoding.new_tokens(len(prompt)) < 1:
+        raise InputError(
+            f"--max-tokens {decoding.max_tokens} counts the prompt here, "
+            f"and {text[:60]!r} alone has {len(prompt)} tokens."
+        )
+    return decoding.new_tokens(len(prompt))

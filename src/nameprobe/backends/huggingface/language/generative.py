@@ -1,0 +1,157 @@
+"""What models that write at length can also be asked: for beams, replies and choices."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from itertools import islice
+from typing import Any
+
+from nameprobe.backends.huggingface.engines.fallback import GenerateEngine
+from nameprobe.backends.huggingface.engines.sampling import Row
+from nameprobe.backends.huggingface.language.base import LanguageModel, new_tokens
+from nameprobe.backends.huggingface.language.conversation import ChatFormat
+from nameprobe.backends.huggingface.language.labels import Spellings
+from nameprobe.backends.huggingface.language.tokens import Frame
+from nameprobe.backends.huggingface.loading import Checkpoint
+from nameprobe.backends.huggingface.passes import Tokens
+from nameprobe.records import (
+    Chat,
+    Choose,
+    Decoding,
+    Generate,
+    Replied,
+    Request,
+    derive_seed,
+    digest,
+)
+
+# Rows that decode together wait for the longest prompt among them, a token at a time.
+_PROMPT_SPREAD = 16
+# A batch is committed whole, so one of long prompts should not take many minutes.
+_PROMPT_TOKENS_A_BATCH = 16_384
+_CACHED_LABEL_SETS = 1_000
+
+
+class GenerativeModel(LanguageModel):
+    _fallback: GenerateEngine
+
+    def __init__(self, checkpoint: Checkpoint, batch_size: int | None, chat_frame: Frame) -> None:
+        super().__init__(checkpoint, batch_size)
+        self._format = ChatFormat(checkpoint.tokenizer, chat_frame)
+        self._spellings: dict[tuple[str, ...], Spellings] = {}
+        config = self._model.config.get_text_config()
+        ends = self._tokenizer.eos_token_id, getattr(config, "eos_token_id", None)
+        self._stop_tokens = _token_set(*ends)
+
+    def batch_size(self, request: Request[Any]) -> int:
+        if isinstance(request, Generate | Chat) and request.decoding.beams:
+            return request.decoding.beams
+        if self._chosen_batch_size or not isinstance(request, Chat | Choose):
+            return super().batch_size(request)
+        prompt = self._format.encode(request.messages)
+        in_time = max(1, self._budget.scaled(_PROMPT_TOKENS_A_BATCH) // len(prompt))
+        return min(in_time, self.engine.rows(self._length(request, prompt)))
+
+    def overflow(self, batch: Sequence[Any]) -> list[int]:
+        return [
+            self.codec.excess(self._length(request, self._format.encode(request.messages)))
+            if isinstance(request, Chat | Choose)
+            else 0
+            for request in batch
+        ]
+
+    def validate(self, requests: Sequence[Any]) -> None:
+        super().validate(requests)
+        for request in requests:
+            if isinstance(request, Chat | Choose):
+                self._conversation(request)
+
+    def _settings(self) -> dict[str, Any]:
+        return {"chat_template": digest(self._tokenizer.chat_template)}
+
+    def _answer(self, batch: Sequence[Any]) -> Sequence[Any]:
+        match batch[0]:
+            case Chat(decoding=decoding):
+                return self._chat(batch, decoding)
+            case Choose():
+                return self._choose(batch)
+        return super()._answer(batch)
+
+    def _write(self, rows: Sequence[Row], decoding: Decoding, samples: Sequence[int]) -> None:
+        if not decoding.beams:
+            for group in self._alike(rows):
+                self.engine.decode(group, decoding)
+            return
+        beams = {
+            prompt: self._fallback.beam_search(prompt, decoding, rows[0].stop_tokens)
+            for prompt in {tuple(row.tokens) for row in rows}
+        }
+        for row, rank in zip(rows, samples, strict=True):
+            for token in beams[tuple(row.tokens)][rank]:
+                row.extend(token)
+
+    def _alike(self, rows: Sequence[Row]) -> Iterator[list[Row]]:
+        """Groups with prompts of about one length.
+
+        A batch was sized by its first request, so rows that are much longer are measured afresh.
+        """
+        group: list[Row] = []
+        for row in sorted(rows, key=lambda row: row.prompt_length):
+            is_long = row.prompt_length > rows[0].prompt_length + _PROMPT_SPREAD
+            is_full = is_long and len(group) >= self.engine.rows(row.max_length)
+            if group and (is_full or row.prompt_length > group[0].prompt_length + _PROMPT_SPREAD):
+                yield group
+                group = []
+            group.append(row)
+        yield group
+
+    def _chat(self, batch: Sequence[Chat], decoding: Decoding) -> list[Replied]:
+        # Chat models often name the token that ends a turn only in their generation config.
+        turn_ends = getattr(self._model.generation_config, "eos_token_id", None)
+        stops = _token_set(turn_ends).union(self._stop_tokens)
+        rows = []
+        for request in batch:
+            said = [(message.role, message.content) for message in request.messages]
+            seed = derive_seed(request.seed, said, request.sample)
+            rows.append(Row(self._conversation(request), decoding, seed, stops))
+        self._write(rows, decoding, [request.sample for request in batch])
+        return [
+            Replied(
+                self._format.read(row.generated),
+                tokens=len(row.generated),
+                cut=len(row.tokens) >= row.max_length,
+            )
+            for row in rows
+        ]
+
+    def _choose(self, batch: Sequence[Choose]) -> list[Replied]:
+        asked = [(self._conversation(request), self._spell(request.labels)) for request in batch]
+        pairs = [(prompt, tokens) for prompt, labels in asked for tokens in labels.sequences]
+        logprobs = iter(self.engine.logprobs(pairs))
+        weighed = (labels.weigh([*islice(logprobs, len(labels.sequences))]) for _, labels in asked)
+        return [Replied(max(one, key=one.__getitem__), probabilities=one) for one in weighed]
+
+    def _conversation(self, request: Chat | Choose) -> Tokens:
+        prompt = self._format.encode(request.messages)
+        self.codec.require_room(request.messages[-1].content, self._length(request, prompt))
+        return prompt
+
+    def _length(self, request: Chat | Choose, prompt: Tokens) -> int:
+        """The tokens that the request needs in the model's window."""
+        if isinstance(request, Choose):
+            return len(prompt) + max(map(len, self._spell(request.labels).sequences))
+        return len(prompt) + new_tokens(request.messages[-1].content, prompt, request.decoding)
+
+    def _spell(self, labels: tuple[str, ...]) -> Spellings:
+        if len(self._spellings) > _CACHED_LABEL_SETS:
+            self._spellings.clear()
+        if labels not in self._spellings:
+            self._spellings[labels] = Spellings(labels, self._tokenizer, self.codec)
+        return self._spellings[labels]
+
+
+def _token_set(*ids: int | Sequence[int] | None) -> frozenset[int]:
+    """Configs give one token, several or none."""
+    return frozenset(
+        token for one in ids for token in ([one] if isinstance(one, int) else one or ())
+    )
