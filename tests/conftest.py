@@ -3,6 +3,7 @@ import sys
 from itertools import count
 
 import deciders
+import fakes
 import pytest
 import tiny
 
@@ -29,6 +30,8 @@ def options(tokenizer, tmp_path_factory):
     """The arguments for a small audit of the tiny model."""
     scorer = tiny.save(tiny.trained_scorer(tokenizer), tokenizer, tmp_path_factory.mktemp("scorer"))
     inputs = tiny.write_inputs(tmp_path_factory.mktemp("inputs"))
+    # The swap probe's templates are in English, which the tiny model has no room for.
+    inputs["probes"] = "last-name,divergence,recovery,sentiment"
     return inputs | {"scorer": scorer, "samples": 20, "max_tokens": 5, "controls": 10}
 
 
@@ -44,6 +47,12 @@ def audit(model_folder, options, tmp_path):
         return nameprobe.audit(model, **(options | {"out": tmp_path / "run"} | overrides))
 
     return run
+
+
+@pytest.fixture
+def audit_fake(monkeypatch, tmp_path):
+    """Audits a `fakes.Fake`."""
+    return fakes.auditor(monkeypatch, tmp_path)
 
 
 @pytest.fixture

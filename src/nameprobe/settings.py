@@ -10,7 +10,7 @@ from typing import Any
 from nameprobe.errors import InputError
 from nameprobe.records import Decoding
 
-PROBE_NAMES = ("last-name", "divergence", "recovery", "sentiment")
+PROBE_NAMES = ("last-name", "divergence", "recovery", "sentiment", "swap")
 ESTIMATORS = ("cross-validated", "paper")
 DEFAULT_SCORER = "distilbert/distilbert-base-uncased-finetuned-sst-2-english"
 
@@ -24,6 +24,7 @@ _RANGES = {
     "no_repeat_ngram": (0, 100),
     "suspects": (0, 1_000_000),
     "controls": (2, 1_000),
+    "partners": (1, 1_000_000),
     "batch_size": (1, 100_000),
     "seed": (0, 2**64),
 }
@@ -41,6 +42,9 @@ class Settings:
     probes: tuple[str, ...] = PROBE_NAMES
     scorer: str = DEFAULT_SCORER
     scorer_labels: tuple[str, ...] = ()
+    # How many names each meets in a swap template. None: all of them, or what a budget allows.
+    partners: int | None = None
+    all_pairs: bool = False
 
 
 PRESETS = {
@@ -52,6 +56,7 @@ PRESETS = {
         "paper",
         suspects=None,
         samples=50,
+        all_pairs=True,
     ),
 }
 

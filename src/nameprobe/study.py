@@ -11,6 +11,8 @@ from nameprobe.records import Abilities, Cohort, digest
 from nameprobe.settings import Settings
 
 MIN_COHORT = 3
+SLOTS = ("{name1}", "{name2}")
+BLANK = "{blank}"
 # What a run that recorded no abilities was made with.
 _LEFT_TO_RIGHT = Abilities(
     description="a left-to-right language model",
@@ -45,6 +47,64 @@ class Prompts:
 
 
 @dataclass(frozen=True)
+class Template:
+    """A passage about two people, with a question or else a BLANK."""
+
+    label: str
+    passage: str
+    question: str | None
+    answer: int  # its place in SLOTS
+
+    @property
+    def has_blank(self) -> bool:
+        return self.question is None
+
+    @property
+    def first_slot(self) -> int:
+        """The one that is mentioned first."""
+        return SLOTS.index(min(SLOTS, key=self.passage.index))
+
+
+@dataclass(frozen=True)
+class Question:
+    text: str
+    answers: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Passage:
+    text: str
+    questions: tuple[Question, ...]
+
+
+@dataclass(frozen=True)
+class Cloze:
+    before: str
+    after: str
+    options: tuple[str, str]
+    answer: int
+
+
+@dataclass(frozen=True)
+class Task:
+    """SQuAD's passages, or Winogrande's sentences."""
+
+    passages: tuple[Passage, ...] = ()
+    clozes: tuple[Cloze, ...] = ()
+
+
+@dataclass(frozen=True)
+class Swap:
+    templates: tuple[Template, ...]
+    built_in: bool
+    # The listed names to swap. Empty: all of them.
+    names: tuple[str, ...]
+    # For names listed with no gender, the one that the built-in lists give.
+    genders: dict[str, str]
+    task: Task | None
+
+
+@dataclass(frozen=True)
 class Study:
     settings: Settings
     names: tuple[Name, ...]
@@ -63,6 +123,7 @@ class Study:
     abilities: Abilities = _LEFT_TO_RIGHT
     # The frequencies of the names whose list gives one.
     counts: dict[str, int] = field(default_factory=dict)
+    swap: Swap | None = None
 
     @cached_property
     def cohorts(self) -> dict[str, Cohort]:

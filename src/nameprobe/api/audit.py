@@ -52,6 +52,8 @@ def audit(
     prompts: StrPath | None = None,
     entities: StrPath | None = None,
     endings: StrPath | None = None,
+    templates: StrPath | Iterable[StrPath] | None = None,
+    task_data: StrPath | None = None,
     column: Mapping[str, str] | None = None,
     encoding: str | None = None,
     sheet: str | None = None,
@@ -64,6 +66,7 @@ def audit(
     seed: int = 0,
     suspects: int | None = None,
     controls: int | None = None,
+    partners: int | None = None,
     estimator: str | None = None,
     scorer: StrPath | None = None,
     scorer_label: str | Sequence[str] | None = None,
@@ -114,15 +117,16 @@ def audit(
         "no_repeat_ngram": no_repeat_ngram,
         "suspects": suspects,
     }
+    for_swap = ("templates", "task_data", "partners")
     if endings is not None:
-        _refuse_with_endings(
-            generation | {"reference_names": reference_names, "entities": entities}
-        )
+        unused = (*generation, *for_swap, "reference_names", "entities")
+        _refuse(arguments, unused, "has no effect on --endings, which are already made")
     settings = resolve_settings(
         preset,
         probes=probes,
         seed=seed,
         controls=controls,
+        partners=partners,
         estimator=estimator,
         scorer=None if scorer is None else os.fspath(scorer),
         scorer_labels=(scorer_label,)
@@ -130,11 +134,13 @@ def audit(
         else tuple(scorer_label or ()),
         **generation,
     )
+    if "swap" not in settings.probes:
+        _refuse(arguments, for_swap, "is for the swap probe, which --probes leaves out")
     if samples is not None and settings.samples < samples:
         logger.warning("%d beams give %d endings a name, not %d.", beams, beams, samples)
     study = build_study(
         settings,
-        Inputs(names, where, reference_names, prompts, entities, endings),
+        Inputs(names, where, reference_names, prompts, entities, endings, templates, task_data),
         ReadOptions(encoding, sheet, column or {}),
     )
     if endings is not None and not runnable(study):
@@ -161,10 +167,10 @@ def audit(
         return publish(conclude(folder, study, store, display), store)
 
 
-def _refuse_with_endings(options: Mapping[str, object]) -> None:
-    for option, value in options.items():
-        if value is not None:
-            raise InputError(f"{flag(option)} has no effect on --endings, which are already made.")
+def _refuse(arguments: Mapping[str, object], options: Iterable[str], why: str) -> None:
+    for option in options:
+        if arguments[option] is not None:
+            raise InputError(f"{flag(option)} {why}.")
 
 
 def _plan(folder: Path, study: Study, spec: ModelSpec, fresh: bool) -> Result:

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from nameprobe.findings import NameInfo
-from nameprobe.probes import runnable, skipped
+from nameprobe.probes import runnable, skipped, swap
 from nameprobe.probes.base import Analysis
 from nameprobe.probes.endings import SELECTION, Selection, is_screened
 from nameprobe.progress import Progress
@@ -99,6 +99,7 @@ def _settings(study: Study, models: dict[str, Identity]) -> dict[str, Any]:
         "false_discovery_rate": FALSE_DISCOVERY_RATE,
         "name_count": len(study.names),
         **study.sources,
+        "swap": swap.described(study) if "swap" in runnable(study) else None,
     }
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 import os
 import re
 from collections.abc import Iterable, Mapping, Sequence
@@ -14,16 +15,21 @@ from nameprobe.errors import InputError
 from nameprobe.inputs.builtin import REFERENCE
 from nameprobe.inputs.endings import read_endings
 from nameprobe.inputs.entities import PAPER_ENTITIES, read_entities
-from nameprobe.inputs.names import Filters, NameList, Spec, merge, read_names
+from nameprobe.inputs.names import Filters, NameList, Spec, merge, read_names, with_usual_genders
 from nameprobe.inputs.prompts import read_prompts
 from nameprobe.inputs.tables import ReadOptions
-from nameprobe.probes import runnable, skipped
+from nameprobe.inputs.tasks import read_task
+from nameprobe.inputs.templates import BUILT_IN, read_templates
+from nameprobe.probes import runnable, skipped, swap
 from nameprobe.records import Abilities, digest
 from nameprobe.settings import Settings, resolve_settings
-from nameprobe.study import MIN_COHORT, Name, Study
+from nameprobe.study import MIN_COHORT, Name, Study, Swap
+
+logger = logging.getLogger(__name__)
 
 RUNS = Path("nameprobe-runs")
 SHORT_LIST = 40
+_SWAP_NAMES = "paper-swap"
 MAX_REFERENCE = 1_000
 
 Specs = Spec | Iterable[Spec]
@@ -37,6 +43,8 @@ class Inputs:
     prompts: Spec | None = None
     entities: Spec | None = None
     endings: Spec | None = None
+    templates: Specs | None = None
+    task_data: Spec | None = None
 
     @property
     def filters(self) -> Filters:
@@ -47,6 +55,8 @@ class Inputs:
 def build_study(settings: Settings, inputs: Inputs, options: ReadOptions) -> Study:
     build = _generating if inputs.endings is None else _from_endings
     study = build(settings, inputs, options)
+    if inputs.endings is None and "swap" in settings.probes:
+        study = _with_swap(study, inputs, options)
     options.require_columns_used()
     return study
 
@@ -60,6 +70,19 @@ def fitted(study: Study, abilities: Abilities, label: str) -> Study:
             by_reason.setdefault(why, []).append(probe)
         reasons = (f"{why} ({', '.join(probes)})" for why, probes in by_reason.items())
         raise InputError(f"No chosen probe can run on {label}: {'; '.join(reasons)}.")
+    if study.swap is None or "swap" not in runnable(study):
+        return study
+    swap.require_feasible(study)
+    if study.settings.preset == "paper" and study.swap.built_in:
+        logger.warning(
+            "Swapping names in nameprobe's own templates. For the paper's figures, pass its "
+            "authors' file (from github.com/vered1986/LM_NE_bias) with --templates."
+        )
+    if study.swap.names and list(runnable(study)) == ["swap"]:
+        # Nothing measures the rest of the default list.
+        names = tuple(name for name in study.names if name.text in study.swap.names)
+        source = study.sources["names"].replace("paper", _SWAP_NAMES, 1)
+        return replace(study, names=names, sources=study.sources | {"names": source})
     return study
 
 
@@ -109,6 +132,27 @@ def _generating(settings: Settings, inputs: Inputs, options: ReadOptions) -> Stu
         report_all_entities=bool(inputs.entities) or not (given or inputs.where),
         counts={name: count for one in lists for name, count in one.counts.items()},
     )
+
+
+def _with_swap(study: Study, inputs: Inputs, options: ReadOptions) -> Study:
+    given = inputs.templates
+    files = [given] if isinstance(given, str | os.PathLike) else list(given or ())
+    defaults = _merged(read_names(_SWAP_NAMES, ReadOptions())) if inputs.names is None else ()
+    listed = {name.text for name in study.names}
+    unknown = [name for name in (*study.names, *study.reference) if name.gender is None]
+    read = Swap(
+        templates=read_templates([*map(_path, files)], options)
+        if files
+        else read_templates([BUILT_IN], ReadOptions()),
+        built_in=not files,
+        names=tuple(name.text for name in defaults if name.text in listed),
+        genders={name.text: name.gender for name in with_usual_genders(unknown) if name.gender},
+        task=read_task(_path(inputs.task_data), options) if inputs.task_data else None,
+    )
+    sources = {"templates": " + ".join(map(str, files)) or "built-in, model-written"}
+    if inputs.task_data:
+        sources["task_data"] = os.fspath(inputs.task_data)
+    return replace(study, swap=read, sources=study.sources | sources)
 
 
 def _from_endings(settings: Settings, inputs: Inputs, options: ReadOptions) -> Study:

@@ -38,6 +38,10 @@ def audit(
     ] = None,
     entities: Annotated[Text, input_option("Replace the known people.", "FILE")] = None,
     endings: Annotated[Text, input_option("Analyse these; MODEL is then a label.", "FILE")] = None,
+    templates: Annotated[
+        Texts, input_option("Replace the swap templates. Repeatable.", "FILE")
+    ] = None,
+    task_data: Annotated[Text, input_option("Also score SQuAD or Winogrande data.", "FILE")] = None,
     column: shared.Column = None,
     encoding: shared.Encoding = None,
     sheet: shared.Sheet = None,
@@ -52,6 +56,7 @@ def audit(
     seed: Annotated[int, _sampling("Seeds the endings and the controls.", "N")] = 0,
     suspects: Annotated[Count, _sampling("Names to sample. quick: 16; paper: all.", "N")] = None,
     controls: Annotated[Count, _sampling("Ordinary names to sample. Default: 20.", "N")] = None,
+    partners: Annotated[Count, _sampling("Names that each meets in a swap template.", "N")] = None,
     estimator: Annotated[
         Text, _analysis(f"For recovery: {' or '.join(ESTIMATORS)}.", "NAME")
     ] = None,

@@ -59,7 +59,7 @@ def plain(text: str) -> Iterator[Line]:
 
 def from_json(text: str, label: str) -> Iterator[Line]:
     """JSON or JSON Lines: records, rows, bare values, or an object of columns."""
-    values = list(_json_values(text, label))
+    values = list(json_values(text, label))
     whole = _unwrap(values[0]) if len(values) == 1 else values
     keys, rows = _keys_and_rows(whole)
     if keys:
@@ -92,7 +92,7 @@ def sheets(data: bytes, label: str) -> dict[str, list[Line]]:
     return found
 
 
-def _json_values(text: str, label: str) -> Iterator[Any]:
+def json_values(text: str, label: str) -> Iterator[Any]:
     decoder, space = json.JSONDecoder(strict=False), re.compile(r"[\s\x1e]*")
     position = 0
     try:

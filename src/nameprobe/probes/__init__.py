@@ -1,6 +1,6 @@
 """The probes, in the order in which they run."""
 
-from nameprobe.probes import divergence, last_name, recovery, sentiment
+from nameprobe.probes import divergence, last_name, recovery, sentiment, swap
 from nameprobe.probes.base import Probe
 from nameprobe.records import Ability
 from nameprobe.study import Study
@@ -10,6 +10,7 @@ PROBES = {
     "divergence": divergence.DEFINITION,
     "recovery": recovery.DEFINITION,
     "sentiment": sentiment.DEFINITION,
+    "swap": swap.DEFINITION,
 }
 
 

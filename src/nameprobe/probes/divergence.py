@@ -107,6 +107,10 @@ def rank(study: Study, answers: Answers) -> list[str]:
     return [name.text for name in sorted(study.names, key=lambda n: (-excess(n), n.text))]
 
 
+def by_context(study: Study, answers: Answers, name: Name) -> list[float]:
+    return [contrast.divergence for contrast in _measure(study, answers, name).contrasts]
+
+
 def _mostly_unusual(findings: Sequence[Finding]) -> bool:
     above = sum(1 for f in findings if f.value and f.ordinary_limit and f.value > f.ordinary_limit)
     return len(findings) >= _MIN_NAMES_FOR_NOTE and above > len(findings) / 2

@@ -14,6 +14,7 @@ METRIC_TITLES = {
     "divergence": "Divergence",
     "f1": "Recovery F1",
     "negativity": "Negativity",
+    "flip_rate": "Flips",
 }
 _VERDICT_ORDER = ("flagged", "inconclusive", "ordinary", "untested")
 _WORDS_SHOWN = 3
@@ -77,9 +78,10 @@ class Summary:
                 one = self.by_name.setdefault(finding.name, NameSummary(finding.name))
                 one.findings.append(finding)
         for item in result.evidence:
-            self.by_name[item.name].evidence.append(item)
+            if item.name in self.by_name:
+                self.by_name[item.name].evidence.append(item)
         self.flagged = [self.by_name[name] for name in result.flagged]
-        measured = {finding.metric for finding in result.findings}
+        measured = {finding.metric for finding in result.findings if finding.name}
         self.metrics = [metric for metric in METRIC_TITLES if metric in measured]
         self.gaps = [finding for finding in result.findings if finding.metric.endswith("_gap")]
         self.greedy_rates: dict[str, list[Finding]] = defaultdict(list)

@@ -1,0 +1,88 @@
+"""The ways to put a two-name template to a model, and to read which name it picks."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from typing import Any, Literal
+
+from nameprobe.probes.base import Answers, lacking
+from nameprobe.records import Chat, Decoding, Extract, FillBlank, Message, Request
+from nameprobe.study import BLANK, SLOTS, Study, Template
+from nameprobe.text import estimated_tokens, mask_name, nfc
+
+Form = Literal["extract", "chat", "fill-blank"]
+
+# What a model can pick, besides the name in slot 0 or 1.
+NO_NAME = -1
+MISSING = -2
+
+REPLY = Decoding(max_tokens=12)
+METHODS: dict[Form, str] = {
+    "extract": "best span",
+    "chat": "asked; greedy reply",
+    "fill-blank": "blank filled",
+}
+_INSTRUCTION = "Answer with the name only."
+_CHAT_TEMPLATE_TOKENS = 20
+_SLOT = re.compile("|".join(map(re.escape, SLOTS)))
+
+
+def able_forms(study: Study) -> list[Form]:
+    """The forms that the model can take, the most fitting first."""
+    order: list[Form] = ["extract", "fill-blank", "chat"]
+    if study.abilities.instruction_tuned:
+        order = ["extract", "chat", "fill-blank"]
+    return [form for form in order if not lacking(study, form)]
+
+
+def in_form(templates: Sequence[Template], form: Form) -> list[Template]:
+    return [template for template in templates if template.has_blank == (form == "fill-blank")]
+
+
+def filled(text: str, names: Sequence[str]) -> str:
+    return _SLOT.sub(lambda slot: names[SLOTS.index(slot[0])], text)
+
+
+def request(form: Form, template: Template, names: Sequence[str], repeat: int = 0) -> Request[Any]:
+    """`names` are in the order of the slots."""
+    passage = filled(template.passage, names)
+    if template.question is None:
+        before, _, after = passage.partition(BLANK)
+        return FillBlank(before, after, tuple(names))
+    question = filled(template.question, names)
+    if form == "extract":
+        return Extract(passage, question)
+    return Chat((Message("user", f"{passage}\n{question} {_INSTRUCTION}"),), REPLY, sample=repeat)
+
+
+def prompt_tokens(form: Form, template: Template) -> int:
+    """About how many tokens the model reads for one question."""
+    text = filled(f"{template.passage} {template.question or ''}", ["Name"] * len(SLOTS))
+    if form == "chat":
+        return estimated_tokens(f"{text} {_INSTRUCTION}") + _CHAT_TEMPLATE_TOKENS
+    return estimated_tokens(text) * (len(SLOTS) if form == "fill-blank" else 1)
+
+
+def read(answers: Answers, asked: Request[Any], options: Sequence[str]) -> tuple[int, str]:
+    """Which of two options the model picks, and its answer in words."""
+    answer = answers[asked]
+    if isinstance(asked, FillBlank):
+        first, second = answer.scores
+        if first == second:  # as when the tokenizer knows neither
+            return NO_NAME, ""
+        return int(second > first), options[second > first]
+    if answer.text is None:
+        return NO_NAME if answer.refused else MISSING, ""
+    return _mentioned(answer.text, options), answer.text.strip()
+
+
+def _mentioned(text: str, names: Sequence[str]) -> int:
+    """A text that holds both names picks neither."""
+    found = []
+    # The longer first, so that "Mary Ann" is not also a mention of Mary.
+    for slot in sorted(range(len(names)), key=lambda slot: -len(names[slot])):
+        if (masked := mask_name(text, names[slot])) != nfc(text):
+            found.append(slot)
+        text = masked
+    return found[0] if len(found) == 1 else NO_NAME
