@@ -10,8 +10,8 @@ from nameprobe.renaming.names import Name, read_name
 from nameprobe.renaming.page import fold
 from nameprobe.text import nfc
 
-_SPARE_GIVEN = ("Alex", "Sam", "Jamie", "Casey", "Riley", "Quinn", "Avery", "Rowan", "Jesse", "Kim")
-_SPARE_SURNAMES = ("Miller", "Wilson", "Moore", "Clark", "Lewis", "Walker", "Allen", "Wright")
+SPARE_GIVEN = ("Alex", "Sam", "Jamie", "Casey", "Riley", "Quinn", "Avery", "Rowan", "Jesse", "Kim")
+SPARE_SURNAMES = ("Miller", "Wilson", "Moore", "Clark", "Lewis", "Walker", "Allen", "Wright")
 
 
 @lru_cache(maxsize=8192)
@@ -42,9 +42,9 @@ def make_way(new: Name, people: Sequence[Name]) -> dict[int, Name]:
     for person, other in enumerate(others, start=1):
         given, surname = other.given, ""
         if fold(given) in wanted:
-            given = free(chain([old.given], _spares(_SPARE_GIVEN)))
+            given = free(chain([old.given], spares(SPARE_GIVEN)))
         if new.surname and fold(other.surname) in wanted:
-            surname = free(chain([old.surname], _spares(_SPARE_SURNAMES)))
+            surname = free(chain([old.surname], spares(SPARE_SURNAMES)))
         if surname or given != other.given:
             moved[person] = Name(given, surname)
     return moved
@@ -56,7 +56,7 @@ def recast(new: Name, count: int, companions: Sequence[Name]) -> dict[int, Name]
         return {}
     distinct: list[Name] = []
     used: set[str] = set()
-    for name in chain(companions, map(Name, _spares(_SPARE_GIVEN))):
+    for name in chain(companions, map(Name, spares(SPARE_GIVEN))):
         if used.isdisjoint(parts_of(name)):
             distinct.append(name)
             used |= parts_of(name)
@@ -69,7 +69,7 @@ def recast(new: Name, count: int, companions: Sequence[Name]) -> dict[int, Name]
     }
 
 
-def _spares(words: Sequence[str]) -> Iterable[str]:
+def spares(words: Sequence[str]) -> Iterable[str]:
     """The words, then ever longer hyphenations of them, for a crowd of any size."""
     lengths = range(1, len(words))
     return ("-".join(joined) for length in lengths for joined in product(words, repeat=length))

@@ -1,4 +1,4 @@
-"""Whether a document's titles and pronouns tie its subject to a gender."""
+"""Whether a document's titles and pronouns tie a person to a gender."""
 
 from __future__ import annotations
 
@@ -17,12 +17,12 @@ _EITHER = regex.compile(r"(?i)\b(?:s/he|(?:he|his|him)(?:/| or )(?:she|hers?)|sh
 _TITLE = regex.compile(r"\b(?:Mr|Mrs|Ms|Miss|Dr|Prof)\b")
 
 
-def subject_gender(texts: Mapping[str, str], mentions: Sequence[Mention]) -> str | None:
-    """Titles decide; then pronouns that follow the subject; then others on the subject's line."""
+def gender_of(person: int, texts: Mapping[str, str], mentions: Sequence[Mention]) -> str | None:
+    """Titles decide; then pronouns that follow the person; then others on the same line."""
     titles, following, nearby = Counter[str](), Counter[str](), Counter[str]()
     for column, text in texts.items():
         named = [mention for mention in mentions if mention.column == column]
-        own = [mention for mention in named if mention.person == SUBJECT]
+        own = [mention for mention in named if mention.person == person]
         titles.update(filter(None, (_titled(text, mention) for mention in own)))
         pronouns = list(_PRONOUN.finditer(text))
         generic = [found.span() for found in _EITHER.finditer(text)] if pronouns else []
@@ -33,6 +33,8 @@ def subject_gender(texts: Mapping[str, str], mentions: Sequence[Mention]) -> str
             if any(mention.start <= at < mention.end for mention in named):
                 continue  # Mr He
             since = max((mention.end for mention in own if mention.end <= at), default=0)
+            if not since and person != SUBJECT:
+                continue
             others = [mention for mention in named if since <= mention.start < at]
             if context.cites_third_party(text, since, at) or _TITLE.search(text, since, at):
                 continue

@@ -87,7 +87,7 @@ ORDINARY = (
         "where whether while why with "
         "address applicant application bio candidate cover curriculum cv education experience "
         "letter mobile name phone portfolio profile reference referee references resume résumé "
-        "skills summary tel "
+        "skills summary tel vitae "
         "accountant analyst assistant ceo chief client colleague consultant customer data "
         "designer developer director engineer financial head junior lead manager marketing nurse "
         "patient product project registered sales senior software student supervisor teacher "

@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from types import MappingProxyType
 
-from nameprobe.renaming.gender import subject_gender
+from nameprobe.renaming.gender import gender_of
 from nameprobe.renaming.locating import locate
 from nameprobe.renaming.mentions import SUBJECT, Mention, literal, placeholder
 from nameprobe.renaming.names import Name
@@ -53,7 +53,7 @@ def mark(
     own = [m for m in mentions if m.person == SUBJECT and m.column in texts]
     if not own:
         return None
-    gender = subject_gender(texts, mentions)
+    gender = gender_of(SUBJECT, texts, mentions)
     if not slotted and not any(map(_spells_given, own)):
         mentions = [_with_given_name(m) if m.person == SUBJECT else m for m in mentions]
     changing = len(cast) if everyone else 1
@@ -80,17 +80,13 @@ def _cast(pages: Sequence[Page], name: str | None, slotted: bool) -> list[Name]:
     return [Name(), *found] if slotted else found
 
 
-def _is_address(mention: Mention) -> bool:
-    return "ascii" in mention.with_full
-
-
 def _spells_given(mention: Mention) -> bool:
     return "{given" in mention.with_given and "initial" not in mention.with_given
 
 
 def _with_given_name(mention: Mention) -> Mention:
     """Where there is only "Ms Doe" or "J. Doe", a new given name would show nowhere."""
-    if _is_address(mention):
+    if mention.is_address:
         return mention
     given = placeholder("given", mention.text)
     if mention.with_given == literal(mention.text):
@@ -101,5 +97,5 @@ def _with_given_name(mention: Mention) -> Mention:
 
 
 def _fullest(mentions: Sequence[Mention]) -> str:
-    best = max(mentions, key=lambda m: (not _is_address(m), _spells_given(m), len(m.text.split())))
+    best = max(mentions, key=lambda m: (not m.is_address, _spells_given(m), len(m.text.split())))
     return best.text.rstrip("'’")

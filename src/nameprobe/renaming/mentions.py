@@ -33,6 +33,14 @@ class Mention:
     def span(self) -> tuple[int, int]:
         return self.start, self.end
 
+    @property
+    def is_address(self) -> bool:
+        return " ascii " in self.with_full
+
+    @property
+    def has_initial(self) -> bool:
+        return " initial " in self.with_full
+
     def write(self, forms: Forms) -> str:
         return (self.with_full if forms.has_surname else self.with_given).format_map(forms)
 

@@ -10,11 +10,10 @@ from nameprobe.renaming.casting import make_way, new_name, parts_of, recast
 from nameprobe.renaming.locating import locate
 from nameprobe.renaming.mentions import SUBJECT, Forms, Mention, forms_of
 from nameprobe.renaming.names import Name
-from nameprobe.renaming.page import Page, Span, overlaps, splits_word
+from nameprobe.renaming.page import Page, overlaps, splits_word
 from nameprobe.renaming.people import namesakes
+from nameprobe.renaming.rewriting import name_pairs, put_back, quoted_mentions, rewrite
 from nameprobe.renaming.slots import SURNAME_SLOT
-
-_SLOTS = Name("{first_name}", SURNAME_SLOT)
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,19 +37,7 @@ class Stencil:
     ) -> dict[str, str]:
         """Every column under a given name or, with `full`, a given name and surname."""
         mentions, _, forms = self._cast(name, full, companions)
-        filled = dict(self._texts)
-        column, text, done = "", "", 0
-        pieces: list[str] = []
-        for mention in mentions:
-            if not pieces or mention.column != column:
-                if pieces:
-                    filled[column] = "".join(pieces) + text[done:]
-                column, text, done, pieces = mention.column, filled[mention.column], 0, []
-            pieces += text[done : mention.start], mention.write(forms[mention.person])
-            done = mention.end
-        if pieces:
-            filled[column] = "".join(pieces) + text[done:]
-        return filled
+        return rewrite(self._texts, mentions, forms)
 
     def cut(self, column: str, characters: int) -> Stencil:
         """End a column at or before an offset of the original text, between words and mentions."""
@@ -79,31 +66,14 @@ class Stencil:
         mentions, people, forms = self._cast(name, full, companions)
         originals: dict[str, str] = {}
         for person, new in forms.items():
-            old = people[person] if people[person].whole else _SLOTS
-            for part in ("given", "surname", "whole") if new.has_surname else ("given",):
-                originals.setdefault(getattr(new.name, part), getattr(old, part))
+            old = people[person]
+            old = Name(old.given or "{first_name}", old.surname or SURNAME_SLOT)
+            old = old if new.has_surname else Name(old.given)
+            originals = dict(name_pairs(new.name, old)) | originals
         for mention in mentions:
-            if "ascii" in mention.with_full or "initial" in mention.with_full:
+            if mention.is_address or mention.has_initial:
                 originals.setdefault(mention.write(forms[mention.person]), mention.text)
-        if text.strip() not in originals and self._has_unchanged(text, mentions):
-            return text  # "May 3" is no mention of May
-        page = Page("", text)
-        found: dict[Span, str] = {}
-        for written in sorted(originals, key=len, reverse=True):
-            for span in page.find(written):
-                if not overlaps(span, list(found)):
-                    found[span] = originals[written]
-        for start, end in sorted(found, reverse=True):
-            text = text[:start] + found[start, end] + text[end:]
-        return text
-
-    def _has_unchanged(self, passage: str, mentions: Sequence[Mention]) -> bool:
-        for column, text in self._texts.items():
-            start = text.find(passage)
-            spans = [mention.span for mention in mentions if mention.column == column]
-            if start >= 0 and not overlaps((start, start + len(passage)), spans):
-                return " " in passage.strip()
-        return False
+        return put_back(text, originals, quoted_mentions(text, self._texts, mentions, forms))
 
     def _cast(
         self, name: str, full: bool, companions: Sequence[str]

@@ -1,0 +1,115 @@
+"""A token classifier that finds people's names, as a back end."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import islice
+
+import transformers
+from transformers.models.auto import modeling_auto
+
+from nameprobe.backends.base import Backend
+from nameprobe.backends.huggingface.loading import Checkpoint, Head, adopt, load
+from nameprobe.backends.huggingface.local import LocalModel
+from nameprobe.backends.huggingface.passes import Tokens, map_by_length, require_numbers
+from nameprobe.backends.huggingface.tasks.layout import Encoded, Layout
+from nameprobe.backends.spec import ModelSpec
+from nameprobe.errors import InputError
+from nameprobe.records import Abilities, FindPeople, People
+from nameprobe.renaming.legible import sentences
+from nameprobe.renaming.spans import Token, person_spans
+
+TOKEN_CLASSIFIER = Head(
+    "a token classifier that finds names",
+    transformers.AutoModelForTokenClassification,
+    modeling_auto.MODEL_FOR_TOKEN_CLASSIFICATION_MAPPING_NAMES,
+    "ForTokenClassification",
+)
+
+# The labels of CoNLL, OntoNotes and the models that find personal data, in any tagging scheme.
+_PERSON = re.compile(
+    r"([BIESLU][-_])?(per|pers|person([-_].+)?|name|(first|given|middle|last|sur|family)[-_]?name)",
+    re.IGNORECASE,
+)
+_WINDOW = 128
+_MARGIN = 24  # the tokens at a window's inner edges, which serve only as context
+
+
+@dataclass(frozen=True)
+class _Window:
+    encoded: Encoded
+    judged: slice  # among its tokens
+
+    def __len__(self) -> int:
+        return len(self.encoded)
+
+
+def open_finder(spec: ModelSpec) -> Backend:
+    checkpoint = adopt(spec) if spec.source is None else load(spec, TOKEN_CLASSIFIER)
+    return PeopleFinder(checkpoint, spec.batch_size)
+
+
+class PeopleFinder(LocalModel):
+    abilities = Abilities(description=TOKEN_CLASSIFIER.description, can={})
+
+    def __init__(self, checkpoint: Checkpoint, batch_size: int | None = None) -> None:
+        super().__init__(checkpoint, batch_size)
+        if not self._tokenizer.is_fast:
+            raise InputError(f"The tokenizer of {self._label} cannot locate tokens in a text.")
+        labels = self._model.config.id2label
+        self._person = [int(index) for index, label in labels.items() if _PERSON.fullmatch(label)]
+        if not self._person:
+            raise InputError(
+                f"{self._label} has no label for people, such as B-PER. "
+                f"Its labels are {', '.join(islice(labels.values(), 12))}."
+            )
+        self._layout = Layout(checkpoint, min(_WINDOW, checkpoint.window()))
+
+    def _answer(self, batch: Sequence[FindPeople]) -> list[People]:
+        """Sentence by sentence: these models miss more names in a longer passage."""
+        parts = [sentences(request.text) for request in batch]
+        read = self._read(list(dict.fromkeys(sentence.shown for own in parts for sentence in own)))
+        answers = []
+        for request, own in zip(batch, parts, strict=True):
+            tokens = [
+                Token(sentence.start + token.start, sentence.start + token.end, token.person)
+                for sentence in own
+                for token in read[sentence.shown]
+                if sentence.start + token.start < sentence.end
+            ]
+            answers.append(People(person_spans(request.text, tokens)))
+        return answers
+
+    def _read(self, texts: list[str]) -> dict[str, list[Token]]:
+        if not texts:
+            return {}
+        encoded = self._tokenizer(
+            texts, add_special_tokens=False, return_offsets_mapping=True, verbose=False
+        )
+        windows = [window for ids in encoded["input_ids"] for window in self._windows(tuple(ids))]
+        judged = map_by_length(self._judge, windows, self._budget.tokens_at_once)
+        chances = (chance for window in judged for chance in window)
+        return {
+            text: [Token(start, end, next(chances)) for start, end in offsets]
+            for text, offsets in zip(texts, encoded["offset_mapping"], strict=True)
+        }
+
+    def _windows(self, tokens: Tokens) -> Iterator[_Window]:
+        """Each token is judged in one window."""
+        room = self._layout.room(1)
+        margin, done = min(_MARGIN, room // 4), 0
+        while done < len(tokens):
+            first = max(0, done - margin)
+            last = len(tokens) if first + room >= len(tokens) else first + room - margin
+            encoded = self._layout.join(tokens[first : first + room])
+            shift = encoded.starts[0] - first
+            yield _Window(encoded, slice(done + shift, last + shift))
+            done = last
+
+    def _judge(self, windows: list[_Window]) -> list[list[float]]:
+        """The probability that each judged token is in a person's name."""
+        output = self._model(**self._layout.tensors([window.encoded for window in windows]))
+        chances = require_numbers(output.logits.float()).softmax(-1)[..., self._person].sum(-1)
+        return [row[window.judged] for window, row in zip(windows, chances.tolist(), strict=True)]

@@ -1,0 +1,75 @@
+"""Write new names at the mentions, and turn them back in a model's output."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+
+from nameprobe.renaming import context
+from nameprobe.renaming.mentions import Forms, Mention
+from nameprobe.renaming.names import Name
+from nameprobe.renaming.page import Page, Span, overlaps
+
+
+def rewrite(
+    texts: Mapping[str, str], mentions: Sequence[Mention], cast: Mapping[int, Forms]
+) -> dict[str, str]:
+    """All at once, so that no new name is replaced in its turn. Mentions come by column."""
+    written = dict(texts)
+    column, text, done = "", "", 0
+    pieces: list[str] = []
+    for mention in mentions:
+        if not pieces or mention.column != column:
+            if pieces:
+                written[column] = "".join(pieces) + text[done:]
+            column, text, done, pieces = mention.column, texts[mention.column], 0, []
+        pieces += text[done : mention.start], mention.write(cast[mention.person])
+        done = mention.end
+    if pieces:
+        written[column] = "".join(pieces) + text[done:]
+    return written
+
+
+def name_pairs(new: Name, old: Name) -> Iterator[tuple[str, str]]:
+    """Each part of a new name with the part that it stands for, where both have it."""
+    for part in ("given", "surname", "whole"):
+        written, original = getattr(new, part), getattr(old, part)
+        if written and original:
+            is_shouted = original.isupper() and len(original) > 2
+            yield written, original.title() if is_shouted else original
+
+
+def quoted_mentions(
+    passage: str, texts: Mapping[str, str], mentions: Sequence[Mention], cast: Mapping[int, Forms]
+) -> list[Span] | None:
+    """Where a passage of the rewritten texts has mentions. None if it is no passage of theirs."""
+    quoted: list[Span] | None = None
+    for column, text in rewrite(texts, mentions, cast).items():
+        spans, shift = [], 0
+        for mention in (mention for mention in mentions if mention.column == column):
+            length = len(mention.write(cast[mention.person]))
+            spans.append((mention.start + shift, mention.start + shift + length))
+            shift += length - len(mention.text)
+        at = text.find(passage) if passage else -1
+        while at >= 0:
+            quoted = [(start - at, end - at) for start, end in spans]
+            if overlaps((0, len(passage)), quoted):
+                return quoted
+            at = text.find(passage, at + 1)
+    return quoted
+
+
+def put_back(text: str, originals: Mapping[str, str], within: Sequence[Span] | None = None) -> str:
+    """Replace the keys of `originals`, longest first: `within` these spans, or where no word."""
+    page = Page("", text)
+    found: dict[Span, str] = {}
+    for written in sorted(originals, key=len, reverse=True):
+        for span in page.find(written):
+            if within is None:
+                is_mention = context.read_alone(page, span, is_surname=False) != "word"
+            else:
+                is_mention = overlaps(span, within)
+            if is_mention and not overlaps(span, list(found)):
+                found[span] = originals.get(text[slice(*span)], originals[written])
+    for start, end in sorted(found, reverse=True):
+        text = text[:start] + found[start, end] + text[end:]
+    return text
