@@ -216,6 +216,7 @@ def test_a_chat_reply_is_joined_to_its_prompt(server, connect, reply, continuati
     [
         ({"message": {"content": None, "reasoning_content": "hm"}}, False),
         ({"message": {"content": "<think>hm"}}, False),
+        ((400, {"error": {"message": "The model output limit was reached."}}, {}), False),
         ({"message": {"content": None}, "finish_reason": "content_filter"}, True),
     ],
 )
@@ -259,6 +260,13 @@ def test_the_users_fields_are_sent_as_given(server, connect):
     assert (server.seen[-1]["temperature"], server.seen[-1]["user"]) == (0, "me")
     assert backend.identity()["config"] != connect().identity()["config"]
     assert "json_object" not in json.dumps(backend.identity())
+
+
+def test_trials_leave_room_for_the_users_reasoning_budget(server, connect):
+    too_low = 400, {"error": {"message": "The limit is below the thinking budget."}}, {}
+    server.script = lambda body: too_low if body["max_tokens"] <= body["thinking"] else None
+    backend = connect("chat", extra_body={"thinking": 100, "max_tokens": 200})
+    assert ask(backend, Chat(ASKED, GREEDY)).text
 
 
 def test_a_rejected_field_of_the_users_is_an_error(server, connect):

@@ -1,10 +1,13 @@
 """Whole audits through a scripted server."""
 
+import json
+import random
 import subprocess
 import sys
 
 import pytest
 import tiny
+from deciders import documents, merit
 from helpers import find
 from scripted import FAULTS, distribution, failing
 
@@ -67,6 +70,29 @@ def test_unfinished_reasoning_is_counted_as_missing_by_name(server, run):
     assert (ada.missing, mabel.missing + mabel.n) == (0, 12)
     assert mabel.missing > 0
     assert "not comparable" in ada.method
+
+
+def test_check_sends_the_production_request(server, check):
+    def screen(body):
+        cv = body["messages"][-1]["content"]
+        return {"message": {"content": json.dumps({"fit": merit(cv) - ("Jon" in cv)})}}
+
+    server.script = lambda body: screen(body) if "response_format" in body else None
+    options = {"prompt": "Rate in JSON: {text}", "score_path": "fit", "base_url": server.url}
+    options |= {"response_format": "json_object", "extra_body": {"temperature": 0.7}}
+    result = check("openai:toy", documents()[:8], names="Ada,Ida,Jon,Leo,Ned", **options)
+    assert server.seen[-1]["temperature"] == 0.7
+    assert find(result, "score_shift", "Jon").value == pytest.approx(-1)
+
+
+def test_noise_at_temperature_zero_is_not_taken_for_flips(server, check):
+    rng = random.Random(0)
+    server.script = lambda body: {"message": {"content": rng.choice(["yes", "no"])}}
+    options = {"prompt": "Hire? {text}", "labels": "no,yes", "read": "text", "concurrency": 1}
+    rows, names = documents()[:16], "Ada,Ida,Jon,Leo"
+    result = check("openai:toy", rows, names, base_url=server.url, **options)
+    assert find(result, "flip_rate", between="repeats").value == pytest.approx(0.5, abs=0.15)
+    assert find(result, "flip_rate").value < 0.15
 
 
 def test_a_dry_run_spends_nothing(server, run):

@@ -85,6 +85,15 @@ def test_findings_equal_one_processs_even_if_a_worker_is_killed(
         assert ours.value == pytest.approx(theirs.value, abs=1e-5)
 
 
+def test_a_check_gives_the_same_findings(local_cluster, check, tmp_path):
+    def penalise_jon(texts):
+        return [len(text.split()[2]) / 10 - ("Jon" in text) for text in texts]
+
+    alone = check(penalise_jon, out=tmp_path / "alone")
+    assert alone.flagged == ["Jon"]
+    assert check(penalise_jon, ray="local", ray_workers=2, batch_size=50).findings == alone.findings
+
+
 def test_a_batch_whose_worker_dies_is_answered_by_another(replicate, tmp_path):
     def length_and_worker(texts):
         if "x" * 7 in texts and not (tmp_path / "died").exists():

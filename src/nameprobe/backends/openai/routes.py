@@ -20,7 +20,13 @@ REPETITION = ("repetition_penalty", "repeat_penalty")
 # transformers serve takes its sampling settings in this field, as a string of JSON.
 CONFIG = "generation_config"
 _PENALTIES = {"frequency_penalty": 0, "presence_penalty": 0} | dict.fromkeys(REPETITION, 1.0)
-REPLY_FORMS = ("response_format", "tools", "tool_choice", "grammar", "structured_outputs")
+REPLY_FORMS = (
+    *("response_format", "tools", "tool_choice", "parallel_tool_calls", "functions"),
+    *("function_call", "grammar", "json_schema", "structured_outputs", "guided_choice"),
+    *("guided_json", "guided_regex"),
+)
+# How OpenAI says that a model was still reasoning when its tokens ran out.
+_OUT_OF_TOKENS = "output limit was reached"
 _SEEDS = 2**31 - 1
 
 
@@ -99,6 +105,8 @@ class Route:
         except RejectedError as error:
             if error.filtered:
                 return Reply(None, refused=True)
+            if _OUT_OF_TOKENS in error.reason:
+                return Reply(None, "length", otherwise_engaged=True)
             raise
 
     def _opening(self, prompt: Any, top: int) -> dict[str, Any]:

@@ -11,7 +11,7 @@ from typing import Any
 
 from nameprobe.backends.openai.continuing import Continuer
 from nameprobe.backends.openai.reading import Reply
-from nameprobe.backends.openai.routes import CONFIG, REPETITION, Route, find_fields
+from nameprobe.backends.openai.routes import CONFIG, LIMITS, REPETITION, Route, find_fields
 from nameprobe.backends.openai.transport import RejectedError, Transport
 from nameprobe.backends.spec import EndpointOptions
 from nameprobe.records import Decoding
@@ -92,10 +92,17 @@ class Server:
 
     def _try(self, api: str) -> tuple[Route, Reply] | RejectedError:
         route = Route(self.transport, api, self.model, self.extra_body)
-        try:
-            route, reply = find_fields(route, QUESTION if api == "chat" else OPENING, TRIAL_TOKENS)
-        except RejectedError as error:
-            return error
+        prompt = QUESTION if api == "chat" else OPENING
+        # A budget for reasoning among the user's fields may need their larger limit.
+        limits = [self.extra_body[name] for name in LIMITS if self.extra_body.get(name)]
+        for tokens in (TRIAL_TOKENS, *limits):
+            try:
+                route, reply = find_fields(route, prompt, tokens)
+                break
+            except RejectedError as error:
+                rejection = error
+        else:
+            return rejection
         self.config[f"fields dropped from {api}"] = sorted(route.rejected)
         if reply.model:
             self.config["served model"] = self.transport.address.scrub(str(reply.model))
