@@ -59,7 +59,7 @@ class Scripted:
     # From a request's body to a fault, to (status, JSON, headers), to a choice's fields, or None.
     script: object = lambda body: None
     stall_seconds: float = 0.5
-    delay: float = 0
+    hold: object = lambda: None  # called before each reply, in its own thread
     seen: list = field(default_factory=list)  # the body of each request, with its path and headers
     running: int = 0
     most_running: int = 0
@@ -140,7 +140,8 @@ class _Handler(BaseHTTPRequestHandler):
             server.running += 1
             server.most_running = max(server.most_running, server.running)
             action = server.script(body)
-        time.sleep(server.stall_seconds if action == "stall" else server.delay)
+        server.hold()
+        time.sleep(server.stall_seconds if action == "stall" else 0)
         with self.server.lock:
             server.running -= 1
         status, reply, headers = _altered(action, *server.reply(self.path, body))

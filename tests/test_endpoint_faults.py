@@ -72,7 +72,7 @@ def test_log_probabilities_that_stay_null_stop_a_comparison(server, connect):
 
 def test_concurrency_is_used_and_bounded(server, connect):
     backend = connect("sample", concurrency=3)
-    server.delay = 0.03
+    server.hold = threading.Barrier(3, lambda: time.sleep(0.03), timeout=30).wait
     backend.answer(REQUESTS[:12])
     assert server.most_running == 3
 
@@ -116,14 +116,13 @@ def test_the_budget_counts_trials_and_retries(server, connect):
 def test_ctrl_c_keeps_the_replies_that_were_on_their_way(server, connect):
     backend = connect("sample", concurrency=4)
     server.seen.clear()
-    server.delay = 0.3
 
-    def interrupt(body):
-        if len(server.seen) == 4:
-            main = threading.main_thread().ident
-            threading.Timer(0.1, signal.pthread_kill, (main, signal.SIGINT)).start()
+    def interrupt():
+        time.sleep(0.1)
+        signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
+        time.sleep(0.3)
 
-    server.script = interrupt
+    server.hold = threading.Barrier(4, interrupt, timeout=30).wait
     previous = signal.signal(signal.SIGINT, signal.default_int_handler)
     try:
         assert len(answered_until(KeyboardInterrupt, backend)) == len(server.seen) == 4

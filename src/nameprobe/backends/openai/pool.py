@@ -42,8 +42,8 @@ class Pool:
                     self._collect()
                 if self._errors:
                     break
-                threading.Thread(target=self._do, args=(job,), daemon=True).start()
                 self._running += 1
+                threading.Thread(target=self._do, args=(job,), daemon=True).start()
                 yield from self._hand_over()
             while self._running and not self._errors:
                 self._collect()
@@ -51,8 +51,9 @@ class Pool:
         except KeyboardInterrupt as interrupt:
             self._errors.insert(0, interrupt)
             deadline = time.monotonic() + _GRACE_SECONDS
-        except Exception as error:  # from `jobs`
+        except Exception as error:  # from `jobs`, or for want of threads
             self._errors.append(error)
+            deadline = time.monotonic() + _GRACE_SECONDS
         finally:
             self._stopping.set()
         self._drain(deadline)
