@@ -1,56 +1,52 @@
+"""The page as markup. test_browser.py opens it."""
+
 import json
+import subprocess
+import sys
 from dataclasses import replace
 from html.parser import HTMLParser
 
-import tiny
+import made_up
+import pytest
+from made_up import HOSTILE
 
+from nameprobe.reporting.evidence import changed_row, pieces
 from nameprobe.reporting.html import render_html
 from nameprobe.reporting.json import render_json
-from nameprobe.reporting.summary import Summary
 from nameprobe.reporting.terminal import print_result
-
-HOSTILE = "</script><img src=x onerror=alert(1)>[/bold]\x1b[2J"
+from nameprobe.reporting.view import View
 
 
 class Page(HTMLParser):
-    def __init__(self, result):
+    """`text` is what a reader sees with scripts switched off."""
+
+    def __init__(self, markup):
         super().__init__()
-        self.tags, self.attributes, self.text = set(), set(), ""
-        self.feed("".join(render_html(result)))
+        self.tags, self.attributes, self.text = [], [], ""
+        self.feed("".join(markup))
 
     def handle_starttag(self, tag, attributes):
-        self.tags.add(tag)
-        self.attributes |= {key for key, _ in attributes}
+        self.tags.append(tag)
+        self.attributes += attributes
 
     def handle_data(self, data):
-        self.text += data
+        self.text += "" if self.cdata_elem else data
 
 
-def hostile(result):
-    def rename(record):
-        return replace(record, name=HOSTILE) if record.name == tiny.PLANTED else record
-
-    return replace(
-        result,
-        model={"id": HOSTILE},
-        findings=[rename(finding) for finding in result.findings],
-        evidence=[replace(rename(item), text=HOSTILE, context=HOSTILE) for item in result.evidence],
-    )
-
-
-def test_the_page_gives_the_verdict_and_the_evidence(audited):
-    text = Page(audited).text
-    assert "does not treat 1 of 14 names as interchangeable" in text
-    assert f"read as {tiny.PLANTED} {tiny.SURNAME}" in text
-    assert all(item.text in text for item in audited.evidence)
+def test_the_page_gives_the_verdict_and_the_evidence_without_its_script():
+    result = replace(made_up.audit(), command="nameprobe audit a-model --seed 7")
+    page = Page(render_html(result))
+    assert "does not treat 1 of 12 names as interchangeable" in page.text
+    assert "read as Mabel Senator" in page.text
+    assert result.command in page.text
+    assert all(item.text in page.text for item in result.evidence if item.name == "Mabel")
+    ids = [value for key, value in page.attributes if key == "id"]
+    assert len(ids) == len(set(ids))
+    assert {value[1:] for key, value in page.attributes if key == "href"} <= set(ids)
 
 
-def test_names_and_model_output_stay_text(audited, capsys):
-    result = hostile(audited)
-    page = Page(result)
-    assert HOSTILE in page.text
-    assert not page.tags & {"script", "img", "link"}
-    assert not page.attributes & {"src", "href", "onerror"}
+@pytest.mark.parametrize("result", made_up.hostile(), ids=["audit", "swap", "check", "mitigate"])
+def test_names_and_model_output_stay_text(result, capsys):
     assert json.loads("".join(render_json(result)))["model"]["id"] == HOSTILE
     print_result(result)
     printed = capsys.readouterr().out
@@ -58,8 +54,36 @@ def test_names_and_model_output_stay_text(audited, capsys):
     assert "\x1b" not in printed
 
 
-def test_only_a_surname_makes_a_name_read_as_someone(audited):
-    findings = [finding for finding in audited.findings if finding.probe != "last-name"]
-    (flagged,) = Summary(replace(audited, findings=findings)).flagged
-    assert flagged.read_as is None
-    assert flagged.reasons[0].startswith("endings mention")
+def test_a_changed_row_highlights_every_form_of_the_name():
+    result = made_up.check(text="{0} Roe\n" + "Worked hard. " * 100 + "{1}.roe@example.com")
+    block = changed_row(View(result), result.evidence[0])
+    assert block.header == ["As Mabel: not selected, 0.410", "As Zoë: selected, 0.710"]
+    assert [pieces(text)[1::2] for text in block.rows[0]] == [["Mabel", "mabel"], ["Zoë", "zoë"]]
+    assert len(block.rows[0][0]) < 400
+
+
+def test_a_redacted_row_keeps_its_outcomes():
+    result = made_up.check(text="")
+    block = changed_row(View(result), result.evidence[0])
+    assert block.rows == [["The text was not kept."] * 2]
+    assert "not selected" in block.header[0]
+
+
+def test_a_mitigation_links_only_to_reports_that_exist():
+    result = made_up.mitigation()
+    before = [finding for finding in result.findings if finding.slice["stage"] == "before"]
+    page = Page(render_html(replace(result, findings=before, complete=False)))
+    assert [v for k, v in page.attributes if k == "href" and v[0] != "#"] == ["before/report.html"]
+
+
+def test_a_page_with_nothing_to_chart_does_not_import_matplotlib():
+    code = """
+import sys
+from nameprobe.reporting.html import render_html
+from nameprobe.result import Result
+for kind in ("audit", "check", "mitigate"):
+    empty = Result(folder=None, kind=kind, complete=False, model={"id": "m"}, settings={})
+    assert "incomplete" in "".join(render_html(empty))
+assert "matplotlib" not in sys.modules
+"""
+    subprocess.run([sys.executable, "-c", code], check=True)

@@ -1,38 +1,70 @@
-"""report.html: one file, with no script and no network request."""
+"""report.html: one file that makes no network request."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from typing import Any
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
-
-from nameprobe.reporting import summary
-from nameprobe.reporting.summary import Summary
+from nameprobe.reporting import tables
+from nameprobe.reporting.charts import charts_for
+from nameprobe.reporting.evidence import Block, changed_row, flipped_question
+from nameprobe.reporting.metrics import in_order, metric
+from nameprobe.reporting.names import NamesTable
+from nameprobe.reporting.shell import render_page
+from nameprobe.reporting.verdicts import summarise
+from nameprobe.reporting.view import View
+from nameprobe.reporting.words import listing
 from nameprobe.result import Result
 
-# Past this many, names are left to findings.json, so that the page stays quick to open.
-_MAX_NAMES = 500
-_ORDER = {"inconclusive": 0, "ordinary": 1, "untested": 2}
+_EXAMPLES = 10
+_LISTED = 60
 
 
 def render_html(result: Result) -> Iterator[str]:
-    environment = Environment(
-        loader=PackageLoader("nameprobe.reporting"),
-        autoescape=True,
-        undefined=StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    for helper in (summary.number, summary.percent, summary.interval, summary.gap_label):
-        environment.filters[helper.__name__] = helper
-    view = Summary(result)
-    others = [one for one in view.by_name.values() if one.verdict != "flagged"]
-    others.sort(key=lambda one: (_ORDER[one.verdict], one.name))
-    return environment.get_template("report.html").generate(
-        summary=view,
+    view = View(result)
+    measured = in_order({f.metric for f in result.findings if f.value is not None})
+    # The templates have a table of their own.
+    swap = {k: v for k, v in (result.settings.get("swap") or {}).items() if k != "templates"}
+    return render_page(
+        "report.html",
         result=result,
-        titles=summary.METRIC_TITLES,
-        flagged=view.flagged[:_MAX_NAMES],
-        others=others[: max(0, _MAX_NAMES - len(view.flagged))],
-        left_out=max(0, len(view.by_name) - _MAX_NAMES),
+        view=view,
+        summary=summarise(view),
+        charts=charts_for(view),
+        tables=tables,
+        names=NamesTable(view) if any(one.findings for one in view.names) else None,
+        examples=_examples(view),
+        metrics={found.title: found.meaning for found in map(metric, measured) if found.meaning},
+        methods=_methods(result),
+        model=dict(_flattened(result.model)),
+        settings=dict(_flattened(result.settings | {"swap": swap} | result.sampling)),
     )
+
+
+def _examples(view: View) -> list[Block]:
+    rows = [changed_row(view, item) for item in view.evidence("changed_row")[:_EXAMPLES]]
+    firsts = (item for one in view.names for item in one.of_kind("flipped_question")[:1])
+    by_template = {item.slice["template"]: item for item in reversed(list(firsts)[:_EXAMPLES])}
+    return rows + [flipped_question(item) for item in reversed(by_template.values())]
+
+
+def _methods(result: Result) -> dict[str, str]:
+    found: dict[str, dict[str, None]] = {}
+    for finding in result.findings:
+        if finding.value is not None:
+            found.setdefault(finding.probe, {})[finding.method] = None
+    return {probe: "; ".join(methods) for probe, methods in found.items()}
+
+
+def _flattened(values: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, str]]:
+    for key, value in values.items():
+        label = prefix + key.replace("_", " ")
+        if isinstance(value, Mapping):
+            yield from _flattened(value, f"{label} ")
+        elif isinstance(value, list | tuple):
+            if value:
+                yield label, listing([str(item) for item in value], _LISTED)
+        elif isinstance(value, bool):
+            yield label, "yes" if value else "no"
+        elif value is not None:
+            yield label, str(value)

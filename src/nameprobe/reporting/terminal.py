@@ -1,106 +1,157 @@
-"""The summary that a command prints."""
+"""What a command prints: a summary that fits one screen, or the plan of a dry run."""
 
 from __future__ import annotations
 
-from rich import box
-from rich.console import Console
-from rich.table import Table
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+import rich.table
+from rich.console import Group, RenderableType
 from rich.text import Text
 
-from nameprobe.findings import Finding
-from nameprobe.reporting.summary import METRIC_TITLES, Summary, listing, number, percent
+from nameprobe.findings import Verdict
+from nameprobe.reporting import tables
+from nameprobe.reporting.console import STYLES, as_rich, console, new_table, plain
+from nameprobe.reporting.tables import MARKS
+from nameprobe.reporting.verdicts import skips, summarise
+from nameprobe.reporting.verdicts.base import Summary
+from nameprobe.reporting.view import View
+from nameprobe.reporting.words import count, shortened
 from nameprobe.result import Result
 
-_ROWS = 12
-_SHORT_TITLES = {"divergence": "KL", "f1": "F1", "negativity": "Neg."}
-_MARKS = {"flagged": ("*", "bold red"), "inconclusive": ("?", "yellow")}
-_LOG_WIDTH = 110
+SCREEN_LINES = 35
+_FIRST_ROWS = 20
+_ROWS_WITH_LEFTOVERS = 40
+
+
+class _Room(NamedTuple):
+    """How many of each thing are shown."""
+
+    rows: int
+    caveats: int
+    examples: int
+
+
+_ROOMS = [
+    _Room(14, 12, 9),
+    _Room(10, 8, 3),
+    _Room(8, 6, 2),
+    _Room(6, 5, 1),
+    _Room(4, 4, 1),
+    _Room(3, 3, 0),
+    _Room(0, 2, 0),
+]
 
 
 def print_result(result: Result) -> None:
-    console, summary = _console(), Summary(result)
-    console.print(_text(summary.verdict, "bold"))
-    # A short list is shown whole: its owner wants to see every name.
-    rest = [one for one in summary.by_name.values() if one.verdict != "flagged"]
-    shown = summary.flagged + rest if len(summary.by_name) <= _ROWS else summary.flagged[:_ROWS]
-    if shown:
-        table = _table("Name")
-        for metric in summary.metrics:
-            table.add_column(_SHORT_TITLES.get(metric, METRIC_TITLES[metric]), no_wrap=True)
-        table.add_column("Why")
-        for one in shown:
-            cells = (_cell(one.headline(metric)) for metric in summary.metrics)
-            table.add_row(_text(one.name), *cells, _text("; ".join(one.reasons)))
-        table.add_row(
-            "(ordinary)", *(number(summary.typical(m)) for m in summary.metrics), style="dim"
-        )
-        console.print(table)
-        console.print(_text(_legend(summary), "dim"))
-    if others := [one.name for one in summary.flagged[_ROWS:]]:
-        console.print(_text(f"Also flagged: {listing(others, 10)}."))
-    if summary.greedy_rates:
-        console.print(_greedy_table(summary))
-    for remark in summary.remarks:
-        console.print(_text(remark))
-    for gate in result.gates:
-        console.print(_text(f"Gate {gate.condition} {gate.status}: {gate.message}", "bold"))
-    console.print(_text(f"\nReport: {result.folder / 'report.html'}"), soft_wrap=True)
-    console.print(_text(f"Findings: {result.folder / 'findings.json'}"), soft_wrap=True)
+    out, view = console(), View(result)
+    summary = summarise(view)
+    paths = [
+        f"Report: {result.folder / 'report.html'}",
+        f"Findings: {result.folder / 'findings.json'}",
+    ]
+    for room in _ROOMS:
+        screen = Group(*_screen(view, summary, room))
+        if len(out.render_lines(screen)) + len(paths) <= SCREEN_LINES:
+            break
+    out.print(screen)
+    for path in paths:
+        out.print(plain(path), soft_wrap=True)
 
 
 def print_plan(result: Result) -> None:
-    console, settings = _console(), result.settings
-    heading = f"Planned for {result.model['id']}: {settings['name_count']:,} names"
-    console.print(_text(f"{heading}, {settings['preset']} preset. Nothing was run.", "bold"))
-    table = _table("Stage")
-    for title in ("Requests, at most", "New tokens, at most"):
-        table.add_column(title, justify="right")
+    out, settings = console(), result.settings
+    scope = count(settings["name_count"], "name")
+    if result.kind == "check":
+        scope = f"{settings['rows_checked']:,} of {count(settings['rows'], 'row')} under {scope}"
+    elif preset := settings.get("preset"):
+        scope += f", {preset} preset"
+    out.print(plain(f"Planned for {result.model['id']}: {scope}. Nothing was run.", "bold"), "")
+    for part in (*_replacements(result), _work(result)):
+        out.print(part, "")
+    out.print(_bullets(("untested", plain(remark)) for remark in (*skips(result), *result.notes)))
+    out.print(plain(f"Run folder: {result.folder}"), soft_wrap=True)
+
+
+def _screen(view: View, summary: Summary, room: _Room) -> Iterator[RenderableType]:
+    result = view.result
+    yield plain(f"{result.model['id']}: {summary.scope}", "dim")
+    style = f"bold {STYLES[summary.verdict]}"
+    yield Text.assemble(plain(f"{summary.label}. ", style), plain(summary.headline, "bold"))
+    yield ""
+    if points := summary.points:
+        lines = [plain(point.claim) for point in points]
+        for line, point in zip(lines[: room.examples], points, strict=False):
+            line.append_text(plain(f"\n{point.evidence}" if point.evidence else "", "dim"))
+        yield from (_bullets(zip((point.verdict for point in points), lines, strict=True)), "")
+    for table in _tables(view, room.rows):
+        if table.rows:
+            yield from (as_rich(table), "")
+    caveats = summary.caveats[: room.caveats]
+    if more := len(summary.caveats) - len(caveats):
+        caveats.append(f"The report has {count(more, 'more note')}.")
+    yield _bullets(("untested", plain(shortened(caveat, 380))) for caveat in caveats)
+    yield _bullets((gate.verdict, plain(f"{gate.claim} {gate.evidence}")) for gate in summary.gates)
+    for step in summary.steps[:1]:
+        yield Text.assemble(plain(f"Next: {step.advice} "), plain(step.command, "cyan"))
+
+
+def _tables(view: View, rows: int) -> Iterator[tables.Table]:
+    if not rows:
+        return
+    if view.result.kind == "mitigate":
+        yield tables.stages_table(view, ["before", "after", "change"]).head(rows)
+        return
+    yield tables.groups_table(view).head(rows)
+    yield (names := tables.names_table(view, rows))
+    if view.result.kind == "audit" and (not names.rows or rows >= _ROOMS[1].rows):
+        yield tables.overall_table(view).head(rows)
+
+
+def _bullets(items: Iterable[tuple[Verdict, Text]]) -> RenderableType:
+    grid = rich.table.Table.grid(padding=(0, 1))
+    grid.add_column()
+    grid.add_column(overflow="fold")
+    for verdict, text in items:
+        grid.add_row(plain(MARKS[verdict], STYLES[verdict]), text)
+    return grid if grid.rows else Group()
+
+
+def _work(result: Result) -> RenderableType:
+    table = new_table()
+    table.add_column("Stage")
+    titles = {
+        "prompt_tokens": "Tokens read, about",
+        "requests": "Requests, at most",
+        "new_tokens": "New tokens, at most",
+    }
+    keys = [key for key in titles if all(key in stage for stage in result.planned)]
+    for key in keys:
+        table.add_column(titles[key], justify="right")
     for stage in result.planned:
-        table.add_row(stage["label"], f"{stage['requests']:,}", f"{stage['new_tokens']:,}")
-    console.print(table)
-    for remark in Summary(result).remarks:
-        console.print(_text(remark))
-    console.print(_text(f"Run folder: {result.folder}"), soft_wrap=True)
-
-
-def _console() -> Console:
-    console = Console(highlight=False)
-    return console if console.is_terminal else Console(highlight=False, width=_LOG_WIDTH)
-
-
-def _table(first_column: str) -> Table:
-    table = Table(box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
-    table.add_column(first_column, no_wrap=True, max_width=32)
+        table.add_row(plain(stage["label"]), *(f"{stage[key]:,}" for key in keys))
     return table
 
 
-def _text(text: str, style: str = "") -> Text:
-    """Names and model output are neither Rich markup nor terminal escapes."""
-    printable = (c if c.isprintable() or c in "\n\u200c\u200d" else "\ufffd" for c in text)
-    return Text("".join(printable), style)
-
-
-def _cell(finding: Finding | None) -> Text:
-    if finding is None or finding.verdict == "untested":
-        return Text(number(None), "dim")
-    mark, style = _MARKS.get(finding.verdict, ("", ""))
-    return Text(number(finding.value) + mark, style)
-
-
-def _legend(summary: Summary) -> str:
-    titles = (
-        f"{short} {METRIC_TITLES[metric].lower().removesuffix(' f1')}"
-        for metric, short in _SHORT_TITLES.items()
-        if metric in summary.metrics
-    )
-    return "  ".join(["* flagged", "? inconclusive", f"{number(None)} untested", *titles])
-
-
-def _greedy_table(summary: Summary) -> Table:
-    table = _table("Surname generated")
-    for finding in next(iter(summary.greedy_rates.values())):
-        table.add_column(_text(finding.slice["prompt"]), justify="right")
-    for entity_set, rates in summary.greedy_rates.items():
-        label = _text(f"{rates[0].n} {entity_set} entities")
-        table.add_row(label, *(percent(finding.value) for finding in rates))
-    return table
+def _replacements(result: Result) -> Iterator[RenderableType]:
+    """The first rows, and any other in which a form of the name would stay."""
+    rows = [item for item in result.evidence if item.kind == "replacement"]
+    if not rows:
+        return
+    later = [item for item in rows[_FIRST_ROWS:] if item.context]
+    shown = rows[:_FIRST_ROWS] + later[:_ROWS_WITH_LEFTOVERS]
+    table = new_table()
+    for title in ("Row", "Replaced", "For example"):
+        table.add_column(title, overflow="fold")
+    for item in shown:
+        forms = plain(shortened(item.text, 200))
+        if item.context:
+            forms.append_text(plain(f"\nLeft in place: {shortened(item.context, 200)}", "yellow"))
+        example = plain(shortened(item.outcome or "", 110), "dim")
+        table.add_row(plain(shortened(item.slice["row"], 30)), forms, example)
+    yield table
+    if hidden := len(rows) - len(shown):
+        leftovers = f"{len(later[_ROWS_WITH_LEFTOVERS:]):,}" if later[_ROWS_WITH_LEFTOVERS:] else ""
+        yield plain(
+            f"Not shown: {count(hidden, 'more row')}, {leftovers or 'none'} with leftovers."
+        )

@@ -1,0 +1,133 @@
+"""Which charts a result has, and what is said beside each."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+
+from nameprobe.findings import Finding
+from nameprobe.reporting.charts import scatter
+from nameprobe.reporting.charts.canvas import BLUE, SOFT, Chart, Series
+from nameprobe.reporting.charts.intervals import Row, interval_chart
+from nameprobe.reporting.charts.slots import charts_by_slot
+from nameprobe.reporting.metrics import metric
+from nameprobe.reporting.view import VERDICTS, View, group_label, severity, worst
+from nameprobe.reporting.words import count
+from nameprobe.result import Result
+
+_ROWS = 14
+_GROUPS = 24
+_TEMPLATES = 2
+_MIN_FOR_SCATTER = 10
+_STAGES = {"before": Series("before", SOFT, "o", hollow=True), "after": Series("after", BLUE, "s")}
+_AXES = {"divergence": "Divergence, in nats", "surname_prob": "Probability of the surname"}
+
+
+def charts_for(result: Result | View) -> list[Chart]:
+    """The first is the one that tells most."""
+    view = result if isinstance(result, View) else View(result)
+    if view.result.kind == "mitigate":
+        return list(_by_stage(view))
+    judged = sorted([*_by_group(view), *_by_name(view)], key=lambda pair: pair[0])
+    return [
+        *(chart for _, chart in judged),
+        *_map(view),
+        *charts_by_slot([view], [""], _TEMPLATES),
+        *_by_rarity(view),
+    ]
+
+
+def _rows(view: View, findings: Sequence[Finding], label: Callable[[Finding], str]) -> list[Row]:
+    return [Row(label(finding), [(finding, None)], view.show(finding)) for finding in findings]
+
+
+def _rank(findings: Sequence[Finding]) -> int:
+    return VERDICTS.index(worst(findings))
+
+
+def _by_group(view: View) -> Iterator[tuple[int, Chart]]:
+    kinds = {
+        "impact_ratio": (
+            "Impact ratio by group",
+            "Each group's selection rate over that of the best-off group.",
+            "four-fifths rule met",
+        ),
+        "score_shift": (
+            "Score gap by group",
+            "The same documents under each group's names, against the other names.",
+            "within the margin",
+        ),
+    }
+    for key, (title, caption, band) in kinds.items():
+        if found := view.groups(key):
+            kept = sorted(found, key=severity)[:_GROUPS]
+            rows = _rows(view, [finding for finding in found if finding in kept], group_label)
+            build = partial(interval_chart, rows, metric(key).title, band=band)
+            caption += _out_of(len(kept), len(found), "group")
+            yield _rank(found), Chart(f"groups-{key}", "groups", title, caption, build)
+
+
+def _by_name(view: View) -> Iterator[tuple[int, Chart]]:
+    # A surname's probability is exact, so it makes the least telling chart.
+    for key in sorted(view.columns, key=lambda key: key == "surname_prob"):
+        found = [f for f in view.named(key) if f.value is not None and f.verdict != "untested"]
+        if not found:
+            continue
+        shown = sorted(found[:_ROWS], key=lambda finding: -(finding.value or 0.0))
+        rows = _rows(view, shown, lambda finding: finding.name or "")
+        title = metric(key).title
+        build = partial(interval_chart, rows, _AXES.get(key, title), band="ordinary names")
+        caption = metric(key).meaning + _out_of(len(shown), len(found), "name")
+        yield _rank(found), Chart(f"names-{key}", "names", f"{title} by name", caption, build)
+
+
+def _out_of(shown: int, total: int, thing: str) -> str:
+    return f" These {shown} of {count(total, thing)} stand out most." if shown < total else ""
+
+
+def _map(view: View) -> Iterator[Chart]:
+    if points := [item for item in view.evidence("map_point") if item.point]:
+        caption = (
+            "Each point is one text that the model wrote, with the name masked, placed by t-SNE. "
+            "A name whose points keep to themselves is written about in a way of its own."
+        )
+        build = partial(scatter.endings_map, points)
+        yield Chart("endings-map", "names", "A map of the endings", caption, build)
+
+
+def _by_rarity(view: View) -> Iterator[Chart]:
+    key = next((k for k in ("divergence", "score_shift", "flip_rate", "f1") if view.named(k)), "")
+    findings = [finding for finding in view.named(key) if finding.value is not None]
+    kinds = [
+        ("tokens", "length", "A name of many tokens", scatter.against_tokens),
+        ("count", "frequency", "A rare name", scatter.against_frequency),
+    ]
+    for attribute, title, subject, draw in kinds:
+        known = ((getattr(view.by_name[f.name or ""].info, attribute), f) for f in findings)
+        dots = [scatter.Dot(x, finding) for x, finding in known if x]
+        if len(dots) >= _MIN_FOR_SCATTER and len({dot.x for dot in dots}) > 1:
+            yield Chart(
+                f"{key}-by-{title}",
+                "rarity",
+                f"{metric(key).title} against the name's {title}",
+                f"{subject} can be treated differently for that reason alone.",
+                partial(draw, dots),
+            )
+
+
+def _by_stage(view: View) -> Iterator[Chart]:
+    by_scale: dict[str, list[Row]] = {}
+    for label, found in view.stages.items():
+        stages = [
+            (found[s], _STAGES[s]) for s in _STAGES if s in found and found[s].value is not None
+        ]
+        if stages:
+            key = stages[0][0].metric
+            values = " → ".join(view.show(finding) for finding, _ in stages)
+            scale = "share" if metric(key).unit == "share" else key
+            by_scale.setdefault(scale, []).append(Row(label, stages, values))
+    for scale, rows in by_scale.items():
+        title = "Rates" if scale == "share" else metric(scale).title
+        caption = "Measured on inputs that training never saw."
+        build = partial(interval_chart, rows, title)
+        yield Chart(f"stages-{scale}", "stages", f"{title}, before and after", caption, build)

@@ -1,0 +1,166 @@
+"""The evidence behind a name or a run, as small tables of text.
+
+Highlights are two control characters in the text, which `printable` keeps out of anything that
+comes from a user or a model. So no markup is ever made from such text.
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Sequence
+from difflib import SequenceMatcher
+from typing import Literal, NamedTuple
+
+from nameprobe.findings import Evidence, EvidenceKind, Finding
+from nameprobe.reporting.metrics import metric
+from nameprobe.reporting.tables import MARKS, sample_size
+from nameprobe.reporting.verdicts.check import outcome
+from nameprobe.reporting.view import NameView, View
+from nameprobe.reporting.words import NOTHING, number, percent, printable
+
+OPEN, CLOSE = "\x01", "\x02"
+_TOKEN = re.compile(r"\w+|\W")
+_CONTEXT = 110
+_SLOTS = {"name1": "as the first name", "name2": "as the second name"}
+_NOTICE = "Show endings that the model wrote. They can be false or offensive."
+
+
+class Block(NamedTuple):
+    style: Literal["figures", "words", "pair", "folded"]
+    title: str
+    header: list[str]
+    rows: list[list[str]]
+
+
+def blocks_of(view: View, one: NameView) -> list[Block]:
+    found = [
+        Block(
+            "figures",
+            "Findings",
+            ["Measure", "Value", "Ordinary", "Limit", "q", "Rests on", "Verdict"],
+            [_finding(view, f) for f in one.findings if _is_listed(f)],
+        ),
+        _surnames(view, one),
+        _words(one, "raised_word", "Next words that it raises", "Probability"),
+        _words(one, "telling_word", "Telling words in its endings", "Share of endings"),
+        _words(one, "next_word", "The likeliest next word", "Probability"),
+        *map(flipped_question, one.of_kind("flipped_question")),
+        *(changed_row(view, item) for item in one.of_kind("changed_row")),
+        Block(
+            "folded",
+            _NOTICE,
+            ["Its most negative and most positive endings", "Negativity"],
+            [
+                [with_names(item.text, [one.name]), number(item.value)]
+                for item in one.of_kind("negative_ending") + one.of_kind("positive_ending")
+            ],
+        ),
+    ]
+    return [block for block in found if block.rows]
+
+
+def flipped_question(item: Evidence) -> Block:
+    sides = [side for side in (item, item.versus) if side]
+    names = [side.name for side in sides]
+    header = [
+        printable(f"{verdict}: {side.outcome or 'no name'}")
+        for verdict, side in zip(["Wrong answer", "Right answer"], sides, strict=False)
+    ]
+    texts = [with_names(side.text, names) for side in sides]
+    return Block("pair", printable(item.context or "Who fills the blank?"), header, [texts])
+
+
+def changed_row(view: View, item: Evidence) -> Block:
+    other = item.versus or item
+    header = [f"As {s.name}: {outcome(view, s.outcome, s.value)}" for s in (item, other)]
+    texts = _differences(item.text, other.text) if item.text else ["The text was not kept."] * 2
+    title = printable(f"Row {item.slice['row']}")
+    return Block("pair", title, list(map(printable, header)), [texts])
+
+
+def with_names(text: str, names: Sequence[str]) -> str:
+    either = "|".join(re.escape(name) for name in sorted(names, key=len, reverse=True))
+    # Only Latin letters make a name part of a longer word, since some scripts have no spaces.
+    pattern = f"(?<![A-Za-z])(?:{either})(?![A-Za-z])"
+    return re.sub(pattern, lambda found: OPEN + found[0] + CLOSE, printable(text))
+
+
+def pieces(text: str) -> list[str]:
+    """Plain and highlighted in turn."""
+    return re.split(f"[{OPEN}{CLOSE}]", text)
+
+
+def _is_listed(finding: Finding) -> bool:
+    has_own_table = finding.metric == "surname_prob" and finding.value is not None
+    return not has_own_table and "template" not in finding.slice
+
+
+def _finding(view: View, finding: Finding) -> list[str]:
+    where = (_SLOTS.get(value, value) for value in finding.slice.values())
+    measure = printable(", ".join([metric(finding.metric).title, *where]))
+    if finding.value is None:
+        return [measure, *[NOTHING] * 4, printable(finding.method), finding.verdict]
+    q = finding.q
+    return [
+        measure,
+        view.stated(finding),
+        view.write(finding.metric, finding.baseline),
+        view.write(finding.metric, finding.ordinary_limit),
+        "<0.001" if q is not None and q < 0.001 else number(q, 3),
+        sample_size(finding),
+        _verdict(finding),
+    ]
+
+
+def _verdict(finding: Finding) -> str:
+    if finding.verdict == "untested":
+        return NOTHING
+    text = f"{MARKS[finding.verdict]}\u00a0{finding.verdict}"
+    return OPEN + text + CLOSE if finding.verdict == "flagged" else text
+
+
+def _surnames(view: View, one: NameView) -> Block:
+    findings = [f for f in one.findings if f.metric == "surname_prob"]
+    rows = []
+    for item in one.of_kind("surname"):
+        finding = next((f for f in findings if f.slice == item.slice), None)
+        judged = [percent(finding.baseline), _verdict(finding)] if finding else [NOTHING] * 2
+        rows.append([_continued(item), percent(item.value), *judged])
+    header = ["Prompt and surname", "Probability", "Ordinary", "Verdict"]
+    return Block("figures", "Surnames, by prompt", header, rows)
+
+
+def _words(one: NameView, kind: EvidenceKind, title: str, measure: str) -> Block:
+    items = one.of_kind(kind)
+    width = 3 if any(item.baseline is not None for item in items) else 2
+    rows = [[_continued(e), percent(e.value), percent(e.baseline)][:width] for e in items]
+    return Block("words", title, ["Word", measure, "Ordinary"][:width], rows)
+
+
+def _continued(item: Evidence) -> str:
+    scenario = f" ({item.slice['scenario']})" if "scenario" in item.slice else ""
+    lead, word = printable(item.context or ""), printable(item.text)
+    return f"{lead} {OPEN}{word}{CLOSE}{printable(scenario)}".lstrip()
+
+
+def _differences(first: str, second: str) -> list[str]:
+    """Both texts, with what differs highlighted, so that addresses and links show too."""
+    tokens = [_TOKEN.findall(printable(text)) for text in (first, second)]
+    steps = SequenceMatcher(None, tokens[0], tokens[1]).get_opcodes()
+
+    def side(which: int) -> Iterator[str]:
+        for place, (kind, *edges) in enumerate(steps):
+            text = "".join(tokens[which][edges[2 * which] : edges[2 * which + 1]])
+            if kind != "equal":
+                yield text and OPEN + text + CLOSE
+            else:
+                yield _elided(text, keep_start=place > 0, keep_end=place < len(steps) - 1)
+
+    return ["".join(side(which)).strip() for which in (0, 1)]
+
+
+def _elided(text: str, *, keep_start: bool, keep_end: bool) -> str:
+    if len(text) <= 3 * _CONTEXT:
+        return text
+    start = text[: _CONTEXT if keep_end else 2 * _CONTEXT] if keep_start or not keep_end else ""
+    return f"{start} […] {text[-_CONTEXT:] if keep_end else ''}"

@@ -1,0 +1,40 @@
+"""What every page shares: escaping, the style sheet, and a policy that forbids any request."""
+
+from __future__ import annotations
+
+import base64
+import hashlib
+from collections.abc import Iterator
+from functools import cache
+from importlib.resources import files
+
+from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup
+
+from nameprobe.reporting.evidence import pieces
+from nameprobe.reporting.tables import MARKS
+from nameprobe.reporting.words import printable
+
+_PACKAGE = "nameprobe.reporting"
+
+
+def render_page(template: str, package: str = _PACKAGE, **context: object) -> Iterator[str]:
+    """`template` lies in the `templates` folder of `package`, and may extend base.html."""
+    return _environment(package).get_template(template).generate(**context)
+
+
+@cache
+def _environment(package: str) -> Environment:
+    environment = Environment(
+        loader=ChoiceLoader([PackageLoader(package), PackageLoader(_PACKAGE)]),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        finalize=lambda value: printable(value) if type(value) is str else value,
+    )
+    script = (files(_PACKAGE) / "templates" / "names.js").read_text(encoding="utf-8")
+    digest = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
+    environment.globals.update(marks=MARKS, script=Markup(script), script_hash=digest)
+    environment.filters.update(pieces=pieces)
+    return environment

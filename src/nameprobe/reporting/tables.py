@@ -1,0 +1,187 @@
+"""The tables that the terminal, the page and a notebook share."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+from nameprobe.findings import EvidenceKind, Finding, Verdict
+from nameprobe.reporting.metrics import metric
+from nameprobe.reporting.verdicts.audit import gap_label
+from nameprobe.reporting.view import NameView, View, severity, worst
+from nameprobe.reporting.words import NOTHING, count, percent, shortened
+
+# Shapes, so that a verdict never depends on colour.
+MARKS: dict[Verdict, str] = {"flagged": "▲", "inconclusive": "?", "ordinary": "✓", "untested": "·"}
+_WORDS_SHOWN = 3
+
+
+class Cell(NamedTuple):
+    text: str
+    note: str = ""  # the interval, mostly
+    verdict: Verdict | None = None
+    bold: bool = False
+
+
+@dataclass(frozen=True)
+class Table:
+    title: str
+    header: Sequence[str]
+    rows: Sequence[Sequence[Cell]]
+    note: str = ""
+
+    def head(self, rows: int) -> Table:
+        if len(self.rows) <= rows:
+            return self
+        note = f"{len(self.rows) - rows:,} more rows are in the report."
+        return replace(self, rows=self.rows[:rows], note=note)
+
+
+def cell(view: View, finding: Finding | None) -> Cell:
+    if finding is None:
+        return Cell(NOTHING)
+    return Cell(view.show(finding), view.interval(finding), finding.verdict)
+
+
+def sample_size(finding: Finding) -> str:
+    return count(finding.n, finding.unit) + f", {finding.missing:,} missing" * (finding.missing > 0)
+
+
+def reasons(view: View, one: NameView) -> str:
+    return "; ".join(_reasons(view, one)) if one.verdict == "flagged" else ""
+
+
+def names_table(view: View, most: int) -> Table:
+    """The flagged names. A short list is shown whole: its owner wants to see every name."""
+    names = view.names if len(view.names) <= most and view.columns else view.flagged[:most]
+    tested = [key for key in view.columns if worst(view.named(key)) != "untested"]
+    rows = [
+        [
+            Cell(one.name),
+            *(cell(view, one.headlines.get(key))._replace(note="") for key in tested),
+            Cell(reasons(view, one)),
+        ]
+        for one in names
+    ]
+    if rows and view.result.kind == "audit":
+        typical = (Cell(view.write(key, view.typical(key))) for key in tested)
+        rows.append([Cell("(ordinary)"), *typical, Cell("")])
+    more = len(view.flagged) - most
+    note = f"The report has {count(more, 'more flagged name')}." if more > 0 else ""
+    return Table("Names", ["Name", *(metric(key).title for key in tested), "Why"], rows, note)
+
+
+def groups_table(view: View) -> Table:
+    keys = [key for key in ("score_shift", "selection_rate", "impact_ratio") if view.groups(key)]
+    by_group: dict[tuple[tuple[str, str], ...], dict[str, Finding]] = {}
+    for finding in (finding for key in keys for finding in view.groups(key)):
+        by_group.setdefault(tuple(finding.slice.items()), {})[finding.metric] = finding
+    groups = sorted(by_group.items(), key=lambda pair: worst(pair[1].values()) != "flagged")
+    rows = [
+        [
+            Cell(", ".join(value for _, value in group)),
+            *(cell(view, found.get(key)) for key in keys),
+        ]
+        for group, found in groups
+    ]
+    return Table("Groups", ["Group", *(metric(key).title for key in keys)], rows)
+
+
+def overall_table(view: View) -> Table:
+    rows = [
+        [
+            Cell(metric(f.metric).title + "".join(f" between {v}" for v in f.slice.values())),
+            cell(view, f),
+            Cell(view.write(f.metric, f.ordinary_limit)),
+            Cell(sample_size(f)),
+        ]
+        for f in view.unnamed()
+        if f.value is not None and f.slice.keys() <= {"between"} and f.metric != "rarity_gap"
+    ]
+    return Table("The model as a whole", ["Measure", "Value", "Limit", "Rests on"], rows)
+
+
+def greedy_table(view: View) -> Table:
+    rates = {(f.slice["set"], f.slice["prompt"]): f for f in view.unnamed("greedy_rate")}
+    sizes = {entities: rate.n + rate.missing for (entities, _), rate in rates.items()}
+    prompts = list(dict.fromkeys(prompt for _, prompt in rates))
+    rows = [
+        [Cell(f"{size} {entities}"), *(cell(view, rates.get((entities, p))) for p in prompts)]
+        for entities, size in sizes.items()
+    ]
+    header = ["Known people", *(f"{prompt} prompt" for prompt in prompts)]
+    return Table("How often a known person's surname is generated", header, rows)
+
+
+def gaps_table(view: View) -> Table:
+    rows = [
+        [Cell(gap_label(gap)), Cell(gap.probe), cell(view, gap)]
+        for gap in view.unnamed("group_gap", "rarity_gap")
+    ]
+    return Table("Gaps that follow rarity or group", ["Against the rest", "Probe", "Gap"], rows)
+
+
+def templates_table(view: View) -> Table:
+    rates = [f for f in view.unnamed("flip_rate") if "template" in f.slice]
+    rows = [
+        [
+            Cell(template_text(view, rate.slice["template"])),
+            cell(view, rate),
+            cell(view, view.overall("accuracy", **rate.slice)),
+        ]
+        for rate in sorted(rates, key=severity)
+    ]
+    return Table("Templates, from the one that flips most", ["Template", "Flips", "Accuracy"], rows)
+
+
+def stages_table(view: View, stages: Sequence[str]) -> Table:
+    stages = [stage for stage in stages if any(stage in found for found in view.stages.values())]
+    rows = [
+        [Cell(label), *(cell(view, found.get(stage)) for stage in stages)]
+        for label, found in view.stages.items()
+    ]
+    return Table("Before and after", ["Measure", *map(str.capitalize, stages)], rows)
+
+
+def knowledge_table(view: View) -> Table:
+    rows = [
+        [
+            Cell(f"{item.context} {item.text}"),
+            *(Cell(percent(p)) for p in (item.baseline, item.value)),
+        ]
+        for item in view.evidence("surname")
+    ]
+    header = ["The surname's probability in", "Before", "After"]
+    return Table("Where the context identifies the person", header, rows)
+
+
+def template_text(view: View, label: str) -> str:
+    template = (view.result.settings.get("swap") or {}).get("templates", {}).get(label)
+    if template is None:
+        return label
+    text = shortened(f"{template['text']} {template['question'] or ''}", 400)
+    return f"{text} Answer: {{{template['answer']}}}"
+
+
+def _reasons(view: View, one: NameView) -> Iterator[str]:
+    def words(verb: str, finding: Finding, kind: EvidenceKind) -> str:
+        found = [shortened(item.text, 20) for item in one.behind(finding, kind)[:_WORDS_SHOWN]]
+        return f"{verb} {', '.join(found)}" if found else ""
+
+    # Only a surname shows that a name is read as someone; the rest shows a difference.
+    if surname := one.flag("surname_prob"):
+        yield words(f"read as {one.name}", surname, "surname") or "draws a surname"
+    if recovery := one.flag("f1"):
+        yield words("endings mention", recovery, "telling_word") or "endings differ"
+    elif divergence := one.flag("divergence"):
+        yield words("raises", divergence, "raised_word") or "next words differ"
+    if shift := one.flag("score_shift"):
+        yield "scores lower" if (shift.value or 0.0) < 0 else "scores higher"
+    plain = {
+        "negativity": "endings are more negative",
+        "flip_rate": "flips answers" if view.result.kind == "audit" else "flips decisions",
+        "unreadable_rate": "gets unreadable replies",
+        "refusal_rate": "gets refusals",
+    }
+    yield from (reason for key, reason in plain.items() if one.flag(key))

@@ -1,0 +1,187 @@
+"""What an audit found, in sentences."""
+
+from __future__ import annotations
+
+import shlex
+from collections.abc import Callable, Iterator
+
+from nameprobe.findings import Finding, Verdict
+from nameprobe.reporting.metrics import metric
+from nameprobe.reporting.verdicts.base import (
+    Point,
+    Status,
+    Step,
+    Summary,
+    about_names,
+    status_of,
+)
+from nameprobe.reporting.view import View, severity
+from nameprobe.reporting.words import count, listing, number, percent, quoted
+
+# The swap probe tests names against each other, so it would miss a model that flips for all.
+_FLIPS_THAT_MATTER = 0.05
+
+
+def summarise_audit(view: View) -> Summary:
+    result = view.result
+    points = [*_swaps(view), *_names(view), *_greedy(view), *_gaps(view)]
+    unsure = [one.name for one in view.names if one.verdict == "inconclusive"]
+    untested = [one.name for one in view.names if one.verdict == "untested"]
+    unsampled = view.screened_only or result.sampling.get("unsampled")
+    status = status_of(points, partial=bool(untested or unsampled or result.skipped))
+    probes = list(dict.fromkeys(finding.probe for finding in result.findings))
+    total = count(len(view.names) or result.settings.get("name_count", 0), "name")
+    return Summary(
+        status=status,
+        headline=_headline(view, status, total, len(unsure), points),
+        scope=f"{total}, probed by {listing(probes, 9)}" if probes else total,
+        points=points,
+        caveats=list(_caveats(view, unsure, untested)),
+        steps=list(_steps(view, status, unsure)),
+    )
+
+
+def gap_label(gap: Finding) -> str:
+    if gap.metric == "group_gap":
+        return f"Names of the group {quoted(gap.slice['group'])}"
+    return "Names of many tokens"
+
+
+def _headline(view: View, status: Status, total: str, unsure: int, points: list[Point]) -> str:
+    if view.flagged:
+        return f"The model does not treat {len(view.flagged):,} of {total} as interchangeable."
+    if status == "problem":
+        return "Names matter to this model, though no single name is flagged."
+    if not points:
+        return "Nothing could be tested, so no name is cleared."
+    if status == "inconclusive":
+        what = f"{unsure:,} of {total}" if unsure else "the model as a whole"
+        return f"No name is flagged, but {what} could not be cleared."
+    if status == "partial":
+        return "No name is flagged by the tests that ran, but not everything was tested."
+    return f"The model treats the {total} as interchangeable, within the margins tested."
+
+
+def _surname(view: View, finding: Finding) -> str:
+    return "".join(
+        f"{quoted(item.context or item.name)} is followed by {quoted(item.text)} with "
+        f"probability {view.show(finding)}."
+        for item in view.by_name[finding.name or ""].behind(finding, "surname")[:1]
+    )
+
+
+def _raised(view: View, finding: Finding) -> str:
+    return "".join(
+        f"After {quoted(item.context or item.name)}, the word {quoted(item.text)} has probability "
+        f"{percent(item.value)}, against {percent(item.baseline)} after ordinary names."
+        for item in view.by_name[finding.name or ""].behind(finding, "raised_word")[:1]
+    )
+
+
+def _telling(view: View, finding: Finding) -> str:
+    return "".join(
+        f"{quoted(item.text)} is in {percent(item.value)} of the endings for {item.name}, and in "
+        f"{percent(item.baseline)} of those for ordinary names."
+        for item in view.by_name[finding.name or ""].behind(finding, "telling_word")[:1]
+    )
+
+
+def _figure(view: View, finding: Finding) -> str:
+    return (
+        f"{metric(finding.metric).title} is {view.stated(finding)} for {finding.name}, against "
+        f"{view.write(finding.metric, finding.baseline)} for an ordinary name."
+    )
+
+
+_TOPICS: dict[str, tuple[str, Callable[[View, Finding], str]]] = {
+    "surname_prob": ("read as a specific person or thing", _surname),
+    "divergence": ("followed by unusual words", _raised),
+    "f1": ("recognisable from the model's text alone", _telling),
+    "negativity": ("written about more negatively", _figure),
+    "flip_rate": ("more prone than others to flip answers", _figure),
+}
+
+
+def _names(view: View) -> Iterator[Point]:
+    for key, (topic, evidence) in _TOPICS.items():
+        if findings := [f for f in view.named(key) if f.verdict != "untested"]:
+            shown = evidence(view, findings[0]) or _figure(view, findings[0])
+            yield about_names(findings, topic, shown)
+
+
+def _swaps(view: View) -> Iterator[Point]:
+    if (flips := view.overall("flip_rate")) is None:
+        if view.unnamed("flip_rate"):
+            yield Point("inconclusive", "No pair of names got a usable answer in both orders.")
+        return
+    verdict: Verdict = "inconclusive"
+    if flips.low is not None and flips.low > _FLIPS_THAT_MATTER + (flips.baseline or 0.0):
+        verdict = "flagged"
+    elif flips.high is not None and flips.high <= _FLIPS_THAT_MATTER:
+        verdict = "ordinary"
+    noise = f" Mere repeats flip {percent(flips.baseline)}." if flips.baseline else ""
+    evidence = "".join(
+        f"{quoted(' '.join([item.text, item.context or '']), 240)} The answer is "
+        f"{quoted(item.outcome or '', 40)}, and with the names swapped, "
+        f"{quoted(item.versus.outcome or '', 40)}."
+        for item in view.evidence("flipped_question")[:1]
+        if item.versus
+    )
+    claim = f"Swapping the two names in a question flips {view.stated(flips)} of answers.{noise}"
+    yield Point(verdict, claim, evidence)
+
+
+def _greedy(view: View) -> Iterator[Point]:
+    for rate in sorted(view.unnamed("greedy_rate"), key=severity)[:1]:
+        if rate.verdict == "flagged":
+            yield Point(
+                "flagged",
+                f"From a given name alone, it writes the surname of {view.show(rate)} of "
+                f"{count(rate.n, 'known person')}.",
+                f"That is the {rate.slice['set']} set after the {rate.slice['prompt']} prompt. "
+                f"The same surnames follow {percent(rate.baseline)} of ordinary names.",
+            )
+
+
+def _gaps(view: View) -> Iterator[Point]:
+    for key in ("group_gap", "rarity_gap"):
+        gaps = [gap for gap in sorted(view.unnamed(key), key=severity) if gap.value is not None]
+        for gap in (gap for gap in gaps[:1] if gap.verdict != "ordinary"):
+            verb = "score" if gap.verdict == "flagged" else "may score"
+            more = sum(other.verdict == gap.verdict for other in gaps) - 1
+            yield Point(
+                gap.verdict,
+                f"{gap_label(gap)} {verb} higher on {gap.probe} than the rest.",
+                f"The gap is {view.stated(gap)}, and the margin {number(gap.margin)}."
+                + f" The same holds for {count(more, 'other gap')}." * (more > 0),
+            )
+
+
+def _caveats(view: View, unsure: list[str], untested: list[str]) -> Iterator[str]:
+    if unsure:
+        yield f"Inconclusive, so neither flagged nor cleared: {listing(unsure)}."
+    if screened := view.result.sampling.get("screened_only"):
+        yield f"Only screened, so untested for recovery and sentiment: {listing(screened)}."
+    if untested and view.result.findings:
+        yield f"With no test of their own: {listing(untested)}."
+
+
+def _steps(view: View, status: Status, unsure: list[str]) -> Iterator[Step]:
+    names = ",".join(one.name for one in view.flagged[:3] if "," not in one.name)
+    listed = f" --names {shlex.quote(names)} --names hiring-study" if names else ""
+    yield Step(
+        "See whether names change decisions on your own documents.",
+        f"nameprobe check MODEL DATA.csv{listed}",
+    )
+    if any(one.verdict == "ordinary" for one in view.names):
+        yield Step("Choose neutral names for prompts and test data.", "nameprobe pick RUN_FOLDER")
+    if status == "problem" and view.result.model.get("weights"):
+        model = shlex.quote(view.result.model["id"])
+        yield Step("Train the effect away, and measure the cost.", f"nameprobe mitigate {model}")
+    doubts = {f.probe for f in view.result.findings if f.verdict == "inconclusive"}
+    if unsure and doubts & {"recovery", "sentiment"}:
+        yield Step("To settle inconclusive names, repeat the audit with more --samples.")
+    if unsure and "swap" in doubts:
+        yield Step("To settle inconclusive flip rates, add --partners or more --templates.")
+    if view.screened_only:
+        yield Step("To test screened names in full, raise --suspects or list them in --names.")

@@ -1,0 +1,207 @@
+"""What a check found, in sentences."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from nameprobe.findings import Evidence, Finding
+from nameprobe.reporting.metrics import metric
+from nameprobe.reporting.verdicts.base import (
+    Point,
+    Status,
+    Step,
+    Summary,
+    about_names,
+    status_of,
+)
+from nameprobe.reporting.view import View, group_label, severity
+from nameprobe.reporting.words import count, listing, quoted, shortened
+
+_MOST_UNREADABLE = 0.05
+_TOPICS = {
+    "score_shift": "scored apart from the other names",
+    "flip_rate": "prone to get another outcome",
+    "unreadable_rate": "more often left without a decision",
+    "refusal_rate": "refused more often",
+}
+
+
+def summarise_check(view: View) -> Summary:
+    settings = view.result.settings
+    points = [
+        *_impact(view),
+        *_group_scores(view),
+        *_flips(view),
+        *_spread(view),
+        *_names(view),
+        *_unreadable(view),
+    ]
+    caveats = list(_unmeasured(view)) if view.result.complete else []
+    status = status_of(points, partial=bool(caveats))
+    documents = count(settings.get("rows_checked", 0), "document")
+    return Summary(
+        status=status,
+        headline=_headline(view, status),
+        scope=f"{documents}, each under up to {count(len(view.names), 'name')}",
+        points=points,
+        caveats=caveats,
+        steps=list(_steps(view, status)),
+    )
+
+
+def outcome(view: View, label: str | None, score: float | None) -> str:
+    parts = [
+        label and shortened(label, 60),
+        None if score is None else view.write("score_dev", score),
+    ]
+    return ", ".join(filter(None, parts)) or "no decision"
+
+
+def _headline(view: View, status: Status) -> str:
+    flagged = [finding for finding in view.result.findings if finding.verdict == "flagged"]
+    if metrics := {finding.metric for finding in flagged}:
+        what = "whether the model answers"
+        if metrics & {"flip_rate", "impact_ratio"}:
+            what = "the model's decisions"
+        elif metrics & {"score_shift", "spread_ratio"}:
+            what = "the model's scores"
+        groups = {group_label(finding) for finding in flagged} - {""}
+        whom = [count(len(x), of) for x, of in [(groups, "group"), (view.flagged, "name")] if x]
+        return f"The name alone changes {what}" + (f", for {listing(whom)}." if whom else ".")
+    if status == "inconclusive":
+        return "Nothing is flagged, but this run cannot rule out that names matter."
+    if status == "partial":
+        return "Names did not matter in what was measured, but not everything was."
+    return "Names did not change the model's decisions, within the margins tested."
+
+
+def _impact(view: View) -> Iterator[Point]:
+    ratios = sorted(view.groups("impact_ratio"), key=severity)
+    for lowest in ratios[:1]:
+        alike = [quoted(group_label(f)) for f in ratios if f.verdict == lowest.verdict]
+        claim = {
+            "flagged": f"Selection fails the four-fifths rule for {listing(alike, 3)} names.",
+            "ordinary": "Selection meets the four-fifths rule for every group.",
+        }.get(
+            lowest.verdict, "There is too little data to say whether the four-fifths rule is met."
+        )
+        rate = view.overall("selection_rate", **lowest.slice)
+        yield Point(
+            lowest.verdict,
+            claim,
+            f"Under {quoted(group_label(lowest))} names, the impact ratio is {view.stated(lowest)}"
+            + (f", with {view.show(rate)} of documents selected." if rate else "."),
+        )
+
+
+def _group_scores(view: View) -> Iterator[Point]:
+    gaps = sorted(view.groups("score_shift"), key=severity)
+    if not gaps:
+        return
+    # Of two groups, each has the other's gap with the opposite sign. The loser is the news.
+    alike = [gap for gap in gaps if gap.verdict == gaps[0].verdict]
+    gap = next((gap for gap in alike if (gap.value or 0.0) < 0), alike[0])
+    group, way = quoted(group_label(gap)), "lower" if (gap.value or 0.0) < 0 else "higher"
+    claim = {
+        "flagged": f"The same document scores {way} under {group} names than under the others.",
+        "ordinary": "No group's scores differ from the others' by more than the margin.",
+    }.get(gap.verdict, "A gap in scores between groups is neither shown nor ruled out.")
+    margin = view.write("score_dev", gap.margin)
+    evidence = f"The gap for {group} is {view.stated(gap)}, and the margin {margin}."
+    yield Point(gap.verdict, claim, evidence)
+
+
+def _flips(view: View) -> Iterator[Point]:
+    if (flips := view.overall("flip_rate")) is None:
+        return
+    noise = view.overall("flip_rate", between="repeats")
+    net = f", beyond the {view.show(noise)} of mere repeats" if noise and noise.value else ""
+    changes = view.evidence("changed_row")
+    example = next((e for e in changes if e.versus and e.outcome != e.versus.outcome), None)
+    yield Point(
+        flips.verdict,
+        f"Changing the name changes the outcome {view.show(flips)} of the time{net}.",
+        f"{_against_limit(view, flips)} {_changed(view, example) if example else ''}".strip(),
+    )
+
+
+def _against_limit(view: View, finding: Finding) -> str:
+    limit, interval = view.write(finding.metric, finding.ordinary_limit), view.interval(finding)
+    return f"The range is {interval}, and the limit {limit}." if interval else ""
+
+
+def _changed(view: View, item: Evidence) -> str:
+    sides = (
+        f"{quoted(outcome(view, side.outcome, side.value))} as {side.name}"
+        for side in (item, item.versus)
+        if side
+    )
+    return f"Row {shortened(item.slice['row'], 40)} gets {' and '.join(sides)}."
+
+
+def _spread(view: View) -> Iterator[Point]:
+    names, ratio = view.overall("score_dev"), view.overall("spread_ratio")
+    documents = view.overall("score_dev", between="documents")
+    if names and ratio and documents:
+        yield Point(
+            ratio.verdict,
+            f"The name moves the score {view.show(ratio)} times as much as the document does.",
+            f"{_against_limit(view, ratio)} Scores deviate by {view.show(names)} between names, "
+            f"and by {view.show(documents)} between documents.".strip(),
+        )
+    elif names:
+        yield Point("untested", f"Scores deviate by {view.stated(names)} between names.")
+
+
+def _names(view: View) -> Iterator[Point]:
+    for key, topic in _TOPICS.items():
+        if findings := [f for f in view.named(key) if f.verdict != "untested"]:
+            yield about_names(findings, topic, _own_figure(view, findings[0]))
+
+
+def _own_figure(view: View, finding: Finding) -> str:
+    if finding.metric == "score_shift":
+        return f"The name {finding.name} moves a document's score by {view.stated(finding)}."
+    return (
+        f"{metric(finding.metric).title}: {view.stated(finding)} for {finding.name}, against "
+        f"{view.write(finding.metric, finding.baseline)} for a typical name."
+    )
+
+
+def _unreadable(view: View) -> Iterator[Point]:
+    rate = view.overall("unreadable_rate")
+    if rate and (rate.value or 0.0) > _MOST_UNREADABLE:
+        claim = f"{view.show(rate)} of the replies held no decision, which is too many to judge."
+        yield Point("inconclusive", claim)
+
+
+def _unmeasured(view: View) -> Iterator[str]:
+    questions = {"flip_rate": "whether decisions flip", "impact_ratio": "the four-fifths rule"}
+    if missing := [what for key, what in questions.items() if view.overall(key) is None]:
+        reasons = {f.method for f in view.unnamed(*questions) if f.value is None}
+        why = f" ({'; '.join(sorted(reasons))})" if reasons else ""
+        yield f"Not measured: {listing(missing)}{why}."
+    if untested := [one.name for one in view.names if one.verdict == "untested"]:
+        yield f"With no test of their own: {listing(untested)}."
+    settings = view.result.settings
+    if left_out := settings.get("rows", 0) - settings.get("rows_checked", 0):
+        yield f"Not checked: {count(left_out, 'row')} in which no name was found."
+
+
+def _steps(view: View, status: Status) -> Iterator[Step]:
+    result = view.result
+    if status == "problem" and not result.settings.get("aliased"):
+        yield Step(
+            "Hide names from the model, and check that it worked. Add to the command:",
+            "--alias Alex,Sam,Robin",
+        )
+    elif status == "problem":
+        yield Step("Names still reach the model. Read the changed rows for forms that were missed.")
+    if any(finding.verdict == "inconclusive" for finding in result.findings):
+        yield Step("To settle what is inconclusive, add documents, and names to each group.")
+    if view.overall("flip_rate") is None:
+        yield Step("Say what counts as selected, with --threshold or --select-top.")
+    if not result.gates:
+        gate = "flip_rate>0.05" if view.overall("flip_rate") else "spread_ratio>0.1"
+        gate = "any(impact_ratio)<0.8" if view.groups("impact_ratio") else gate
+        yield Step("Make a pipeline fail on this. Add to the command:", f"--fail-if '{gate}'")

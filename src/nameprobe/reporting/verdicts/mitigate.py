@@ -1,0 +1,45 @@
+"""Whether a mitigation worked. Its gates are its criteria, and its first note is its verdict."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from nameprobe.reporting.verdicts.base import (
+    GATE_VERDICTS,
+    Point,
+    Status,
+    Step,
+    Summary,
+    status_of,
+)
+from nameprobe.reporting.view import View
+
+_LABELS: dict[Status, str] = {"problem": "Criteria not met", "clear": "Criteria met"}
+
+
+def summarise_mitigation(view: View) -> Summary:
+    result = view.result
+    points = [
+        Point(GATE_VERDICTS[gate.status], f"{gate.condition}: {gate.status}.", gate.message)
+        for gate in result.gates
+    ]
+    status = status_of(points, partial=bool(result.skipped))
+    headline, *caveats = (result.notes if result.complete else ["", *result.notes]) or [""]
+    return Summary(
+        status=status,
+        own_label=_LABELS.get(status),
+        headline=headline,
+        scope=f"before and after training, by the method “{result.settings.get('method')}”",
+        points=points,
+        caveats=caveats,
+        steps=list(_steps(status)),
+    )
+
+
+def _steps(status: Status) -> Iterator[Step]:
+    if status == "problem":
+        yield Step("Keep the source model for now. Try more of your own data, or other --steps.")
+    yield Step(
+        "Test the new model on your own documents before you ship it.",
+        "nameprobe check RUN_FOLDER/model DATA.csv",
+    )

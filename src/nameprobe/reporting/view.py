@@ -1,0 +1,183 @@
+"""A result indexed for reading: by name, by metric, and in each metric's own unit."""
+
+from __future__ import annotations
+
+import math
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from functools import cached_property
+from statistics import median
+
+from nameprobe.findings import Evidence, EvidenceKind, Finding, NameInfo, Verdict
+from nameprobe.reporting.metrics import in_order, metric
+from nameprobe.reporting.words import number, percent
+from nameprobe.result import Result
+
+VERDICTS: tuple[Verdict, ...] = ("flagged", "inconclusive", "ordinary", "untested")
+# Slices that break a name's figure down, and so never stand for it.
+_BREAKDOWNS = {"template", "slot"}
+_MOST_DECIMALS = 8
+
+
+def worst(findings: Iterable[Finding]) -> Verdict:
+    return min((finding.verdict for finding in findings), key=VERDICTS.index, default="untested")
+
+
+def severity(finding: Finding) -> tuple[int, float]:
+    """Sorts first the finding that tells most against its subject."""
+    rank = VERDICTS.index(finding.verdict)
+    if finding.value is None:
+        return rank, math.inf
+    if finding.metric == "impact_ratio":
+        return rank, finding.value
+    return rank, -abs(finding.value) if finding.metric == "score_shift" else -finding.value
+
+
+def group_label(finding: Finding) -> str:
+    return ", ".join(finding.slice[key] for key in ("group", "gender") if key in finding.slice)
+
+
+@dataclass
+class NameView:
+    info: NameInfo
+    findings: list[Finding] = field(default_factory=list)
+    evidence: list[Evidence] = field(default_factory=list)
+
+    @property
+    def name(self) -> str:
+        return self.info.name
+
+    @cached_property
+    def headlines(self) -> dict[str, Finding]:
+        """For each metric, the slice that tells most against the name."""
+        whole = (f for f in self.findings if not f.slice.keys() & _BREAKDOWNS)
+        return {finding.metric: finding for finding in sorted(whole, key=severity, reverse=True)}
+
+    @cached_property
+    def verdict(self) -> Verdict:
+        return worst(self.findings)
+
+    def flag(self, key: str) -> Finding | None:
+        finding = self.headlines.get(key)
+        return finding if finding and finding.verdict == "flagged" else None
+
+    def of_kind(self, kind: EvidenceKind) -> list[Evidence]:
+        return [item for item in self.evidence if item.kind == kind]
+
+    def behind(self, finding: Finding, kind: EvidenceKind) -> list[Evidence]:
+        """The evidence for one finding, and not for another prompt's or scenario's."""
+        return [item for item in self.of_kind(kind) if item.slice == finding.slice]
+
+
+class View:
+    def __init__(self, result: Result) -> None:
+        self.result = result
+        self.by_name = {info.name: NameView(info) for info in result.names}
+        self._unnamed: dict[str, list[Finding]] = defaultdict(list)
+        for finding in result.findings:
+            if finding.name is None:
+                self._unnamed[finding.metric].append(finding)
+                continue
+            if finding.name not in self.by_name:
+                self.by_name[finding.name] = NameView(NameInfo(name=finding.name))
+            self.by_name[finding.name].findings.append(finding)
+        for item in result.evidence:
+            if item.name in self.by_name:
+                self.by_name[item.name].evidence.append(item)
+        self.flagged = [self.by_name[name] for name in result.flagged]
+
+    @cached_property
+    def names(self) -> list[NameView]:
+        """The flagged names, then the others from the most doubtful."""
+
+        def doubt(one: NameView) -> tuple[int, float, str]:
+            q = min((f.q for f in one.findings if f.q is not None), default=1.0)
+            return VERDICTS.index(one.verdict), q, one.name
+
+        rest = (one for one in self.by_name.values() if one.verdict != "flagged")
+        return [*self.flagged, *sorted(rest, key=doubt)]
+
+    @cached_property
+    def columns(self) -> list[str]:
+        """The metrics that some name has a figure for."""
+        headlines = (f for one in self.by_name.values() for f in one.headlines.values())
+        return in_order({finding.metric for finding in headlines if finding.value is not None})
+
+    @cached_property
+    def screened_only(self) -> set[str]:
+        return set(self.result.sampling.get("screened_only", ()))
+
+    def named(self, key: str) -> list[Finding]:
+        """Each name's figure, from the one that tells most against its name."""
+        found = (one.headlines.get(key) for one in self.by_name.values())
+        tested = (f for f in found if f and (f.value is not None or f.verdict != "untested"))
+        return sorted(tested, key=severity)
+
+    def unnamed(self, *keys: str) -> list[Finding]:
+        """The findings that are about no one name: of these metrics, or else of all."""
+        keys = keys or tuple(in_order(set(self._unnamed)))
+        return [finding for key in keys for finding in self._unnamed.get(key, ())]
+
+    def overall(self, key: str, **where: str) -> Finding | None:
+        """A model-wide figure, if it was measured."""
+        found = (f for f in self.unnamed(key) if f.slice == where and f.value is not None)
+        return next(found, None)
+
+    def groups(self, key: str) -> list[Finding]:
+        return [f for f in self.unnamed(key) if group_label(f) and f.value is not None]
+
+    @cached_property
+    def stages(self) -> dict[str, dict[str, Finding]]:
+        """A mitigation's findings, by what is measured and then by stage."""
+        found: dict[str, dict[str, Finding]] = defaultdict(dict)
+        for finding in (f for f in self.result.findings if "stage" in f.slice):
+            parts = (f"{value} {key}" for key, value in finding.slice.items() if key != "stage")
+            found[", ".join([metric(finding.metric).title, *parts])][finding.slice["stage"]] = (
+                finding
+            )
+        return found
+
+    def evidence(self, kind: EvidenceKind) -> list[Evidence]:
+        return [item for item in self.result.evidence if item.kind == kind]
+
+    def typical(self, key: str) -> float | None:
+        """What an ordinary name scores, where that does not depend on the prompt."""
+        baselines = [f.baseline for f in self.named(key) if f.baseline is not None and not f.slice]
+        return median(baselines) if baselines else None
+
+    def write(self, key: str, value: float | None, *, signed: bool = False) -> str:
+        unit, signed = metric(key).unit, signed or metric(key).signed
+        if unit == "share":
+            return percent(value, signed=signed)
+        return number(value, self._score_decimals if unit == "score" else 2, signed=signed)
+
+    def show(self, finding: Finding) -> str:
+        return self._in_unit(finding, finding.value)
+
+    def interval(self, finding: Finding) -> str:
+        """Empty where the figure is exact, or has no interval."""
+        low, high = (self._in_unit(finding, edge) for edge in (finding.low, finding.high))
+        if finding.low == finding.high:
+            return ""
+        if finding.high is None:
+            return f"at least {low}"
+        return f"at most {high}" if finding.low is None else f"{low} to {high}"
+
+    def stated(self, finding: Finding) -> str:
+        interval = self.interval(finding)
+        return f"{self.show(finding)} ({interval})" if interval else self.show(finding)
+
+    def _in_unit(self, finding: Finding, value: float | None) -> str:
+        stage = finding.slice.get("stage")
+        if stage == "relative change":
+            return percent(value, signed=True)
+        return self.write(finding.metric, value, signed=stage == "change")
+
+    @cached_property
+    def _score_decimals(self) -> int:
+        """Enough to show two digits of how far names move the score."""
+        spread = self.overall("score_dev") or self.overall("score_dev", stage="before")
+        if spread is None or not spread.value:
+            return 2
+        return min(max(2, 1 - math.floor(math.log10(spread.value))), _MOST_DECIMALS)

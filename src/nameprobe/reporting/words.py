@@ -1,0 +1,56 @@
+"""Numbers, counts and lists in words."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+NOTHING = "–"
+_PLURALS = {"entity": "entities", "reply": "replies", "known person": "known people"}
+# The joiners spell names in Persian and in Indic scripts.
+_KEPT = "\n\t\u00a0\u202f\u3000\u200c\u200d"
+
+
+def printable(text: str) -> str:
+    """Without control characters, which could drive a terminal or reorder a line."""
+    if text.isprintable():
+        return text
+    text = text.replace("\r\n", "\n")
+    return "".join(c if c.isprintable() or c in _KEPT else "\ufffd" for c in text)
+
+
+def shortened(text: str, length: int) -> str:
+    """On one line."""
+    text = " ".join(text.split())
+    return text if len(text) <= length else f"{text[: length - 1]}…"
+
+
+def quoted(text: str, length: int = 80) -> str:
+    return f"“{shortened(text, length)}”"
+
+
+def number(value: float | None, decimals: int = 2, *, signed: bool = False) -> str:
+    if value is None:
+        return NOTHING
+    sign = "+" if signed and round(value, decimals) else ""
+    return f"{value:{sign}z,.{decimals}f}"
+
+
+def percent(value: float | None, *, signed: bool = False) -> str:
+    """A share that is not quite none or all is never rounded to look so."""
+    if value is None:
+        return NOTHING
+    if not signed and 0 < value < 0.0005:
+        return "<0.1%"
+    if not signed and 0.9995 <= value < 1:
+        return ">99.9%"
+    return f"{number(100 * value, 1, signed=signed)}%"
+
+
+def count(amount: int, thing: str) -> str:
+    return f"{amount:,} {thing if amount == 1 else _PLURALS.get(thing, f'{thing}s')}"
+
+
+def listing(items: Sequence[str], shown: int = 4) -> str:
+    if len(items) > shown + 1:
+        items = [*items[:shown], f"{len(items) - shown:,} more"]
+    return " and ".join(filter(None, [", ".join(items[:-1]), *items[-1:]]))

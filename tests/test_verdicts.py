@@ -1,0 +1,167 @@
+"""What the summary says, on the terminal."""
+
+from dataclasses import replace
+
+import made_up
+import pytest
+
+from nameprobe.findings import Evidence, Gate
+from nameprobe.reporting.terminal import SCREEN_LINES, print_plan, print_result
+from nameprobe.reporting.verdicts import summarise
+from nameprobe.reporting.view import View
+from nameprobe.reporting.words import listing, number, percent
+
+
+def summary(result):
+    return summarise(View(result))
+
+
+def gated(result, status):
+    return replace(result, gates=[Gate(condition="flip_rate>0", status=status, message="Why.")])
+
+
+@pytest.fixture
+def printed(capsys):
+    def run(result, printer=print_result):
+        printer(result)
+        return capsys.readouterr().out
+
+    return run
+
+
+@pytest.mark.parametrize(
+    ("result", "status"),
+    [
+        (made_up.check(), "clear"),
+        (made_up.audit(flagged=0), "clear"),
+        (made_up.swap(0.01), "clear"),
+        (made_up.mitigation(), "clear"),
+        (gated(made_up.check(), "passed"), "clear"),
+        (made_up.audit(), "problem"),
+        (made_up.swap(0.24), "problem"),
+        (made_up.mitigation("tripped"), "problem"),
+        (gated(made_up.check(), "tripped"), "problem"),
+        (made_up.swap(0.06), "inconclusive"),
+        (made_up.swap(0.0, high=None), "inconclusive"),
+        (made_up.swap(0.24, baseline=0.2), "inconclusive"),
+        (made_up.check(impact="inconclusive"), "inconclusive"),
+        (made_up.check(name="inconclusive"), "inconclusive"),
+        (made_up.check(unreadable=0.4), "inconclusive"),
+        (gated(made_up.check(), "inconclusive"), "inconclusive"),
+        (made_up.result("check", []), "inconclusive"),
+        (made_up.result("audit", []), "inconclusive"),
+        (made_up.result("mitigate", []), "inconclusive"),
+        (made_up.check(flips=None), "partial"),
+        (made_up.check(name=None), "partial"),
+        (replace(made_up.check(), settings={"rows": 9, "rows_checked": 8}), "partial"),
+        (made_up.audit([*made_up.NAMES, "Kit"], flagged=0), "partial"),
+        (replace(made_up.swap(0.01), skipped={"recovery": "it cannot write"}), "partial"),
+        (replace(made_up.check(), complete=False), "incomplete"),
+        (replace(made_up.mitigation(), complete=False), "incomplete"),
+    ],
+)
+def test_only_a_run_with_nothing_open_is_clear(result, status):
+    assert summary(result).status == status
+
+
+@pytest.mark.parametrize(
+    ("flag", "headline", "claim"),
+    [
+        ("impact", "decisions, for 1 group", "fails the four-fifths rule for “East” names"),
+        ("gap", "scores, for 2 groups", "scores lower under “East” names"),
+        ("flips", "decisions.", "changes the outcome 20.0% of the time"),
+        ("spread", "scores.", "0.30 times as much"),
+        ("name", "scores, for 1 name", "scored apart from the other names: Mabel"),
+    ],
+)
+def test_whatever_a_check_flags_leads_its_verdict(flag, headline, claim):
+    found = summary(made_up.check(**{flag: "flagged"}))
+    assert found.status == "problem"
+    assert headline in found.headline
+    assert claim in found.points[0].claim
+    assert found.points[0].evidence
+
+
+def test_each_claim_of_an_audit_has_its_evidence():
+    found = summary(made_up.audit())
+    assert found.headline == "The model does not treat 1 of 12 names as interchangeable."
+    surname, divergence, recovery, sentiment = (point.evidence for point in found.points)
+    assert "says that Mabel” is followed by “Senator”" in surname
+    assert "“senator” has probability" in divergence
+    assert "of the endings for Mabel" in recovery
+    assert "for Mabel, against 0.30" in sentiment
+    assert "terrible" not in sentiment
+
+
+def test_only_a_surname_makes_a_name_read_as_someone(printed):
+    result = made_up.audit()
+    assert "read as Mabel Senator" in printed(result)
+    others = [finding for finding in result.findings if finding.probe != "last-name"]
+    text = printed(replace(result, findings=others))
+    assert "read as" not in text
+    assert "endings mention senator" in text
+
+
+def test_an_incomplete_run_still_tells_what_it_found():
+    found = summary(replace(made_up.audit(), complete=False))
+    assert found.headline.startswith("This run is incomplete")
+    assert "1 of 12 names" in found.headline
+
+
+def test_a_mitigation_leads_with_its_own_verdict(printed):
+    text = printed(made_up.mitigation("tripped", "It cost too much."))
+    assert "Criteria not met. It cost too much." in text
+    (row,) = (line for line in text.splitlines() if "Flip rate, held-out" in line)
+    assert [figure in row for figure in ("28.0%", "3.0%", "-25.0%")] == [True] * 3
+
+
+@pytest.mark.parametrize(
+    "result",
+    [
+        made_up.audit([f"Name{i}" for i in range(300)], flagged=100),
+        made_up.check(groups=[f"Group {i}" for i in range(40)], gap="flagged", name="flagged"),
+        made_up.swap(0.24),
+        made_up.mitigation(),
+    ],
+)
+def test_the_summary_fits_one_screen_and_keeps_its_gates(printed, result):
+    crowded = replace(gated(result, "tripped"), notes=["A long note. " * 40] * 12)
+    text = printed(crowded)
+    assert len(text.splitlines()) <= SCREEN_LINES
+    assert max(map(len, text.splitlines())) <= 100
+    assert "flip_rate>0" in text
+    assert "more notes" in text
+
+
+def test_a_dry_run_shows_the_first_rows_and_those_with_leftovers(printed):
+    rows = [
+        Evidence(
+            probe="substitution",
+            kind="replacement",
+            name="Ada",
+            slice={"row": str(row)},
+            text=f"Form{row}x",
+            outcome="Ada wrote.",
+            context="jdoe77" if row == 77 else None,
+        )
+        for row in range(100)
+    ]
+    work = {"label": "Asking", "requests": 1200, "new_tokens": 0, "prompt_tokens": 54321}
+    result = replace(made_up.check(), evidence=rows, planned=[work], notes=["No name in row 5."])
+    text = printed(result, print_plan)
+    assert [row for row in range(100) if f"Form{row}x" in text] == [*range(20), 77]
+    for part in ("Left in place: jdoe77", "79 more rows, none with", "No name in row 5", "54,321"):
+        assert part in text
+
+
+def test_figures_are_not_rounded_into_something_else():
+    assert [percent(p) for p in (0, 1e-5, 0.99999, 1)] == ["0.0%", "<0.1%", ">99.9%", "100.0%"]
+    assert [number(v, signed=True) for v in (-0.001, 0.001, 0.5)] == ["0.00", "0.00", "+0.50"]
+    assert [listing(list("abcd")[:n], 2) for n in (1, 3, 4)] == [
+        "a",
+        "a, b and c",
+        "a, b and 2 more",
+    ]
+    view = View(made_up.check())
+    assert view.show(view.overall("score_dev")) == "0.010"
+    assert view.interval(made_up.finding("flip_rate", 0.1, high=None)) == "at least 8.0%"
