@@ -12,6 +12,7 @@ from nameprobe.errors import InputError, NameprobeError
 from nameprobe.findings import Counterpart, Evidence, Finding, Gate, NameInfo
 
 if TYPE_CHECKING:
+    from nameprobe.api.aliasing import Aliased, Aliaser
     from nameprobe.api.asserting import assert_passes
     from nameprobe.api.audit import audit
     from nameprobe.api.check import check
@@ -20,6 +21,8 @@ if TYPE_CHECKING:
 
 __version__ = "0.1.0"
 __all__ = [
+    "Aliased",
+    "Aliaser",
     "Counterpart",
     "Evidence",
     "Finding",
@@ -36,6 +39,8 @@ __all__ = [
 
 # Loaded on first use, so that `nameprobe --help` does not wait for SciPy.
 _LAZY = {
+    "Aliased": "api.aliasing",
+    "Aliaser": "api.aliasing",
     "assert_passes": "api.asserting",
     "audit": "api.audit",
     "check": "api.check",

@@ -90,9 +90,7 @@ def _marked(setup: Setup, store: Store | None, display: Progress) -> tuple[list[
     ]
     people: Mapping[str, Spans] = {}
     if searched:
-        from nameprobe.backends.huggingface.people import (  # type: ignore[import-not-found,unused-ignore]
-            open_finder,
-        )
+        from nameprobe.backends.huggingface.people import open_finder
 
         with closing(open_finder(setup.finder)) as finder:
             people = find_people(searched, finder, store, display)

@@ -10,6 +10,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+from nameprobe.api.aliasing import Aliaser
 from nameprobe.api.checks.requests import Asking, settle_asking, settle_mode
 from nameprobe.api.options import model_spec
 from nameprobe.api.preparing import Inputs
@@ -113,8 +114,10 @@ def prepare(arguments: Mapping[str, Any]) -> Setup:
     )
     if asking.messages:
         _require_texts_shown(shown, columns, documents)
-    rewrite, aliases = _aliasing(arguments, spec, columns, mode == "extract")
-    finder = os.fspath(arguments["finder"] or DEFAULT_FINDER)
+    finder = spec.for_helper(os.fspath(arguments["finder"] or DEFAULT_FINDER))
+    # Only what the model reads: a name column would make the finder's work too easy.
+    read = [columns.query, columns.answer] if mode == "extract" else shown & {columns.name}
+    rewrite, aliases = _aliasing(arguments["alias"], finder, [*columns.texts, *filter(None, read)])
     check = Check(
         mode=mode,
         method=method,
@@ -144,7 +147,7 @@ def prepare(arguments: Mapping[str, Any]) -> Setup:
         asking=asking,
         documents=documents,
         columns=columns,
-        finder=spec.for_helper(finder),
+        finder=finder,
         everyone=arguments["everyone"],
         any_gender=arguments["any_gender"],
         repeats=arguments["repeats"],
@@ -202,23 +205,18 @@ def _require_texts_shown(shown: set[str], columns: Columns, documents: Documents
 
 
 def _aliasing(
-    arguments: Mapping[str, Any], spec: ModelSpec, columns: Columns, asks_questions: bool
+    names: Any, finder: ModelSpec, covered: Sequence[str]
 ) -> tuple[Rewrite | None, str | None]:
-    if arguments["alias"] is None:
+    if names is None:
         return None, None
-    from nameprobe.api.aliasing import Aliaser  # type: ignore[import-not-found,unused-ignore]
-
     aliaser = Aliaser(
-        arguments["alias"],
-        finder=os.fspath(arguments["finder"] or DEFAULT_FINDER),
-        device=spec.device,
-        trust_remote_code=spec.trust_remote_code,
+        names, finder=finder.model, device=finder.device, trust_remote_code=finder.trust_remote_code
     )
-    others = [columns.name, *([columns.query, columns.answer] if asks_questions else [])]
-    covered = [*columns.texts, *filter(None, others)]
+
+    identity = aliaser.identity()
 
     def rewrite(rows: list[Cells]) -> list[Cells]:
         hidden: Any = aliaser.hide([{column: row[column] for column in covered} for row in rows])
         return [{**row, **one.text} for row, one in zip(rows, hidden, strict=True)]
 
-    return rewrite, digest(aliaser.identity())[:8]
+    return rewrite, digest(identity["aliases"], identity["finder"]["weights"])[:8]
