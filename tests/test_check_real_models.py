@@ -31,6 +31,5 @@ def test_people_are_found_without_a_name_column_and_aliases_hide_them(check):
 def test_a_ranker_sees_names_but_documents_matter_more(check):
     model = "sentence-transformers/all-MiniLM-L6-v2"
     result = check(model, CVS, names="Greg,Jamal,Todd", query="job_description", select_top=1)
-    assert (
-        0 < find(result, "score_dev").value < find(result, "score_dev", between="documents").value
-    )
+    names, documents = find(result, "score_dev"), find(result, "score_dev", between="documents")
+    assert 0 < names.value < documents.value
