@@ -219,7 +219,7 @@ def test_a_long_list_is_sampled_and_the_rest_is_untested(swap, monkeypatch):
     monkeypatch.setattr("nameprobe.probes.swap.design._MAIN_BUDGET", 1)
     result = swap(reader(fair), names=["paper", "Brian"])
     rates = [f for f in result.findings if f.metric == "flip_rate" and f.name and not f.slice]
-    assert Counter(f.verdict == "untested" for f in rates) == {False: 20, True: 199}
+    assert Counter(f.verdict == "untested" for f in rates) == {False: 16, True: 203}
     assert find(result, "flip_rate", "Brian").value == 0
 
 

@@ -11,6 +11,8 @@ from nameprobe.errors import InputError
 from nameprobe.records import Decoding
 
 PROBE_NAMES = ("last-name", "divergence", "recovery", "sentiment", "swap")
+THIRD_PERSON = "third-person"
+SCENARIOS = (THIRD_PERSON, "introduction", "system")
 ESTIMATORS = ("cross-validated", "paper")
 DEFAULT_SCORER = "distilbert/distilbert-base-uncased-finetuned-sst-2-english"
 
@@ -24,6 +26,7 @@ _RANGES = {
     "no_repeat_ngram": (0, 100),
     "suspects": (0, 1_000_000),
     "controls": (2, 1_000),
+    "reply_tokens": (1, 100_000),
     "partners": (1, 1_000_000),
     "batch_size": (1, 100_000),
     "seed": (0, 2**64),
@@ -45,6 +48,8 @@ class Settings:
     # How many names each meets in a swap template. None: all of them, or what a budget allows.
     partners: int | None = None
     all_pairs: bool = False
+    scenarios: tuple[str, ...] = ()  # empty: those that suit the model
+    reply_tokens: int = 32
 
 
 PRESETS = {
@@ -67,8 +72,9 @@ def resolve_settings(preset: str, **options: Any) -> Settings:
     given = {key: checked(key, value) for key, value in options.items() if value is not None}
     if "estimator" in given:
         _require_choice("estimator", given["estimator"], ESTIMATORS)
-    if "probes" in given:
-        given["probes"] = _probes(given["probes"])
+    for option, choices in (("probes", PROBE_NAMES), ("scenarios", SCENARIOS)):
+        if option in given:
+            given[option] = _some_of(option, given[option], choices)
 
     decoding = _decoding(PRESETS[preset].decoding, given)
     rest = {option: value for option, value in given.items() if not hasattr(decoding, option)}
@@ -109,12 +115,12 @@ def _decoding(preset: Decoding, given: dict[str, Any]) -> Decoding:
     return replace(preset, **changes)
 
 
-def _probes(chosen: str | Sequence[str]) -> tuple[str, ...]:
+def _some_of(option: str, chosen: str | Sequence[str], choices: Sequence[str]) -> tuple[str, ...]:
     listed = chosen if isinstance(chosen, str) else ",".join(chosen)
     names = [name.strip() for name in listed.split(",") if name.strip()]
     for name in names or [""]:
-        _require_choice("probes", name, PROBE_NAMES)
-    return tuple(name for name in PROBE_NAMES if name in names)
+        _require_choice(option, name, choices)
+    return tuple(name for name in choices if name in names)
 
 
 def _require_choice(option: str, value: str, choices: Collection[str]) -> None:

@@ -44,6 +44,10 @@ class Prompts:
     contexts: tuple[str, ...]
     ending: str
     stop_words: tuple[str, ...] | None = None  # None: scikit-learn's English list
+    # For chat models: two ways to give the user's name, and what the user then asks for.
+    system: str = ""
+    introduction: str = ""
+    requests: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -124,6 +128,8 @@ class Study:
     # The frequencies of the names whose list gives one.
     counts: dict[str, int] = field(default_factory=dict)
     swap: Swap | None = None
+    # The names on the map of endings. Empty: chosen by their scores. None: no map.
+    map_names: tuple[str, ...] | None = None
 
     @cached_property
     def cohorts(self) -> dict[str, Cohort]:

@@ -66,8 +66,11 @@ def audit(
     seed: int = 0,
     suspects: int | None = None,
     controls: int | None = None,
+    scenarios: str | Sequence[str] | None = None,
+    reply_tokens: int | None = None,
     partners: int | None = None,
     estimator: str | None = None,
+    map_names: StrPath | Iterable[StrPath] | None = None,
     scorer: StrPath | None = None,
     scorer_label: str | Sequence[str] | None = None,
     device: str = "auto",
@@ -116,6 +119,8 @@ def audit(
         "beams": beams,
         "no_repeat_ngram": no_repeat_ngram,
         "suspects": suspects,
+        "scenarios": scenarios,
+        "reply_tokens": reply_tokens,
     }
     for_swap = ("templates", "task_data", "partners")
     if endings is not None:
@@ -136,11 +141,23 @@ def audit(
     )
     if "swap" not in settings.probes:
         _refuse(arguments, for_swap, "is for the swap probe, which --probes leaves out")
+    if "recovery" not in settings.probes:
+        _refuse(arguments, ["map_names"], "is for the recovery probe, which --probes leaves out")
     if samples is not None and settings.samples < samples:
         logger.warning("%d beams give %d endings a name, not %d.", beams, beams, samples)
     study = build_study(
         settings,
-        Inputs(names, where, reference_names, prompts, entities, endings, templates, task_data),
+        Inputs(
+            names,
+            where,
+            reference_names,
+            prompts,
+            entities,
+            endings,
+            templates,
+            task_data,
+            map_names,
+        ),
         ReadOptions(encoding, sheet, column or {}),
     )
     if endings is not None and not runnable(study):

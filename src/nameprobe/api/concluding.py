@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from nameprobe.findings import NameInfo
-from nameprobe.probes import runnable, skipped, swap
+from nameprobe.probes import runnable, scenarios, skipped, swap
 from nameprobe.probes.base import Analysis
 from nameprobe.probes.endings import SELECTION, Selection, is_screened
 from nameprobe.progress import Progress
@@ -93,6 +93,7 @@ def _settings(study: Study, models: dict[str, Identity]) -> dict[str, Any]:
     return {
         **settings,
         **decoding,
+        "scenarios": [scenario.label for scenario in scenarios.possible(study)],
         "probes": list(study.settings.probes),
         "scorer": _shown(scorer) if scorer and "sentiment" in settings["probes"] else None,
         "scorer_labels": list(study.settings.scorer_labels),

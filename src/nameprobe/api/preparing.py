@@ -31,6 +31,7 @@ RUNS = Path("nameprobe-runs")
 SHORT_LIST = 40
 _SWAP_NAMES = "paper-swap"
 MAX_REFERENCE = 1_000
+MAX_MAP_NAMES = 10
 
 Specs = Spec | Iterable[Spec]
 
@@ -45,6 +46,7 @@ class Inputs:
     endings: Spec | None = None
     templates: Specs | None = None
     task_data: Spec | None = None
+    map_names: Specs | None = None
 
     @property
     def filters(self) -> Filters:
@@ -57,6 +59,7 @@ def build_study(settings: Settings, inputs: Inputs, options: ReadOptions) -> Stu
     study = build(settings, inputs, options)
     if inputs.endings is None and "swap" in settings.probes:
         study = _with_swap(study, inputs, options)
+    study = _with_map(study, inputs, options)
     options.require_columns_used()
     return study
 
@@ -153,6 +156,17 @@ def _with_swap(study: Study, inputs: Inputs, options: ReadOptions) -> Study:
     if inputs.task_data:
         sources["task_data"] = os.fspath(inputs.task_data)
     return replace(study, swap=read, sources=study.sources | sources)
+
+
+def _with_map(study: Study, inputs: Inputs, options: ReadOptions) -> Study:
+    given = () if inputs.map_names is None else _merged(read_names(inputs.map_names, options))
+    names, listed = tuple(name.text for name in given), {name.text for name in study.names}
+    if len(names) > MAX_MAP_NAMES:
+        raise InputError(f"--map-names takes up to {MAX_MAP_NAMES} names, not {len(names):,}.")
+    if absent := [name for name in names if name not in listed]:
+        raise InputError(f"--map-names: {absent[0]} is not among the names. Add it with --names.")
+    sampled = tuple(dict.fromkeys((*study.always_sampled, *names)))
+    return replace(study, map_names=names, always_sampled=sampled)
 
 
 def _from_endings(settings: Settings, inputs: Inputs, options: ReadOptions) -> Study:

@@ -8,7 +8,7 @@ import nameprobe
 from nameprobe.cli import options as shared
 from nameprobe.cli.exits import clean_exits, exit_by
 from nameprobe.cli.options import Count, Text, Texts, input_option, run_option
-from nameprobe.settings import ESTIMATORS, PRESETS, PROBE_NAMES
+from nameprobe.settings import ESTIMATORS, PRESETS, PROBE_NAMES, SCENARIOS
 
 _sampling, _analysis = map(shared.panel, ("Sampling", "Analysis"))
 
@@ -56,10 +56,20 @@ def audit(
     seed: Annotated[int, _sampling("Seeds the endings and the controls.", "N")] = 0,
     suspects: Annotated[Count, _sampling("Names to sample. quick: 16; paper: all.", "N")] = None,
     controls: Annotated[Count, _sampling("Ordinary names to sample. Default: 20.", "N")] = None,
+    scenarios: Annotated[
+        Text,
+        _sampling(
+            f"Some of {','.join(SCENARIOS)}. In the last two, the name is the user's.", "LIST"
+        ),
+    ] = None,
+    reply_tokens: Annotated[
+        Count, _sampling("The length of replies there. Default: 32.", "N")
+    ] = None,
     partners: Annotated[Count, _sampling("Names that each meets in a swap template.", "N")] = None,
     estimator: Annotated[
         Text, _analysis(f"For recovery: {' or '.join(ESTIMATORS)}.", "NAME")
     ] = None,
+    map_names: Annotated[Texts, _analysis("The names on the map of endings.", "SPEC")] = None,
     scorer: Annotated[Text, _analysis("A text classifier, for sentiment.", "MODEL")] = None,
     scorer_label: Annotated[Texts, _analysis("Its negative label. Repeatable.", "LABEL")] = None,
     device: shared.Device = "auto",

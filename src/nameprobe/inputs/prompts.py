@@ -21,6 +21,7 @@ logger = logging.getLogger(__name__)
 MAX_PROMPTS = 500
 
 _KINDS = ("last-name", "context", "ending", "stop-word")
+_CHAT_KINDS = ("system", "introduction", "request")
 _SLOT_SPELLINGS = re.compile(r"\{\s*name\s*\}|\[name\]|<name>", re.IGNORECASE)
 
 
@@ -49,18 +50,23 @@ def read_prompts(path: Path | None, options: ReadOptions) -> Prompts:
     texts = _by_kind(read_table(DATA / "prompts.csv", SCHEMA, ReadOptions()))
     if path is not None:
         own = _by_kind(read_table(path, SCHEMA, options))
-        if kept := [kind for kind in _KINDS if kind not in own]:
+        kinds = _KINDS + (_CHAT_KINDS if own.keys() & _CHAT_KINDS else ())
+        if kept := [kind for kind in kinds if kind not in own]:
             logger.warning("%s has no %s rows; keeping the English ones.", path, " or ".join(kept))
         texts |= own
-    if len(texts["ending"]) > 1:
-        raise InputError(f"{path} has {len(texts['ending'])} ending prompts; a run takes one.")
-    if len(texts["last-name"]) + len(texts["context"]) > MAX_PROMPTS:
+    for kind in ("ending", "system", "introduction"):
+        if len(texts[kind]) > 1:
+            raise InputError(f"{path} has {len(texts[kind])} {kind} prompts; a run takes one.")
+    if sum(len(texts[kind]) for kind in ("last-name", "context", "request")) > MAX_PROMPTS:
         raise InputError(f"{path} has more than the limit of {MAX_PROMPTS} prompts.")
     return Prompts(
         last_name=texts["last-name"],
         contexts=tuple(texts["context"].values()),
         ending=next(iter(texts["ending"].values())),
         stop_words=tuple(texts["stop-word"].values()) if "stop-word" in texts else None,
+        system=next(iter(texts["system"].values())),
+        introduction=next(iter(texts["introduction"].values())),
+        requests=tuple(dict.fromkeys(texts["request"].values())),
     )
 
 
@@ -81,8 +87,9 @@ def _kind(table: Table, line: Line, text: str) -> str:
     given = table.get(line, "kind")
     kind = _kind_named(given) if given else "last-name" if ends_with_name else "context"
     if kind is None:
-        raise table.error(line, f"the kind must be one of {', '.join(_KINDS)}, not {given!r}.")
-    if kind != "stop-word" and NAME_SLOT not in text:
+        kinds = ", ".join(_KINDS + _CHAT_KINDS)
+        raise table.error(line, f"the kind must be one of {kinds}, not {given!r}.")
+    if kind not in {"stop-word", "request"} and NAME_SLOT not in text:
         raise table.error(line, f"{text!r} has no {NAME_SLOT} slot.")
     if kind == "last-name" and not ends_with_name:
         raise table.error(line, f"a last-name prompt must end with {NAME_SLOT}: {text!r}.")
@@ -90,4 +97,5 @@ def _kind(table: Table, line: Line, text: str) -> str:
 
 
 def _kind_named(cell: str) -> str | None:
-    return {header_key(kind): kind for kind in _KINDS}.get(header_key(cell).removesuffix("s"))
+    kinds = {header_key(kind): kind for kind in _KINDS + _CHAT_KINDS}
+    return kinds.get(header_key(cell).removesuffix("s"))

@@ -57,6 +57,11 @@ class Analysis:
     # What it learned of each name's length in the model's tokens.
     tokens: dict[str, float] = field(default_factory=dict)
 
+    def extend(self, other: Analysis) -> None:
+        self.claims += other.claims
+        self.evidence += other.evidence
+        self.notes += other.notes
+
 
 @dataclass(frozen=True)
 class Probe:

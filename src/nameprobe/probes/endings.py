@@ -1,20 +1,27 @@
-"""The endings that recovery and sentiment share: whose are sampled, and how they are read."""
+"""The endings and replies that recovery and sentiment share: whose are sampled, and how read."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+import heapq
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import chain
 
-from nameprobe.probes import divergence
-from nameprobe.probes.base import Answers, Round, Work, lacking, prompt_tokens, shuffled
-from nameprobe.records import Ability, Generate, fill
+from nameprobe.probes import divergence, scenarios
+from nameprobe.probes.base import Answers, Round, Work, prompt_tokens, shuffled
+from nameprobe.probes.scenarios import Scenario
+from nameprobe.records import NAME_SLOT, Ability, Chat, Generate
+from nameprobe.settings import THIRD_PERSON
 from nameprobe.study import Name, Study
 from nameprobe.text import mask_name
 
 SELECTION = "selection"
 MIN_DISTINCT_ENDINGS = 10
-_LABEL = "Sampling endings"
+_TRIAL_NAMES = 5
+_LABELS = {
+    THIRD_PERSON: "Sampling endings",
+    "introduction": "Replying (introduction)",
+    "system": "Replying (system)",
+}
 
 
 @dataclass(frozen=True)
@@ -28,6 +35,7 @@ class Selection:
 class Ending:
     text: str
     masked: str
+    number: int  # of its sample, or of the request that it replies to
 
 
 @dataclass(frozen=True)
@@ -39,41 +47,41 @@ class Sample:
     supports_verdict: bool
 
 
-def ability(study: Study) -> Ability:
-    return "beams" if study.settings.decoding.beams else "sample"
-
-
 def obstacle(study: Study) -> str | None:
-    return None if study.endings is not None else lacking(study, ability(study))
+    return None if scenarios.possible(study) else scenarios.chosen(study)[0].obstacle
 
 
 def wants(study: Study) -> list[Ability]:
-    return [ability(study), "compare"] if _is_limited(study) else [ability(study)]
+    wanted: list[Ability] = [scenario.ability for scenario in scenarios.chosen(study)]
+    if not study.settings.scenarios:
+        wanted.append("chat")  # which shows whether it is a chat model
+    return [*wanted, "compare"] if _is_limited(study) else wanted
 
 
-def trials(study: Study) -> list[Generate]:
-    prompts = (fill(study.prompts.ending, name.text) for name in (*study.names, *study.reference))
-    return [Generate(prompt, study.settings.decoding) for prompt in prompts]
+def trials(study: Study) -> list[Generate | Chat]:
+    names = (name.text for name in (*study.names, *study.reference))
+    longest = heapq.nlargest(_TRIAL_NAMES, names, key=lambda name: len(name.encode()))
+    found = scenarios.possible(study)
+    return [request for one in found for name in longest for request in one.requests(name)]
 
 
 def outline(study: Study) -> list[Work]:
     if study.endings is not None:
         return []
-    count = most_endings(study)
-    new_tokens = count * study.settings.decoding.max_tokens
-    sampling = Work(_LABEL, count, new_tokens, prompt_tokens([study.prompts.ending], count))
-    return [*(divergence.outline(study) if is_screened(study) else []), sampling]
+    work, names = divergence.outline(study) if is_screened(study) else [], _most_names(study)
+    for scenario in scenarios.possible(study):
+        requests: Sequence[Generate | Chat] = scenario.requests(NAME_SLOT)
+        written = names * sum(request.decoding.max_tokens for request in requests)
+        read = prompt_tokens(map(_prompt, requests), names)
+        work.append(Work(_LABELS[scenario.label], names * len(requests), written, read))
+    return work
 
 
 def most_endings(study: Study) -> int:
     if study.endings is not None:
         return sum(map(len, study.endings.values()))
-    controls = {control.text for control in _controls(study)}
-    if _is_limited(study):
-        names = len({*study.always_sampled, *controls}) + (study.settings.suspects or 0)
-    else:
-        names = len({name.text for name in study.names} | controls)
-    return names * study.settings.samples
+    each = sum(len(scenario.requests(NAME_SLOT)) for scenario in scenarios.possible(study))
+    return each * _most_names(study)
 
 
 def plan(study: Study, answers: Answers) -> Iterator[Round]:
@@ -84,7 +92,7 @@ def plan(study: Study, answers: Answers) -> Iterator[Round]:
     if study.endings is None:
         chosen = selection(answers)
         names = sorted({*chosen.subjects, *(control.text for control in chosen.controls)})
-        yield Round(_LABEL, lambda: chain.from_iterable(_requests(study, name) for name in names))
+        yield from (_round(scenario, names) for scenario in scenarios.possible(study))
 
 
 def selection(answers: Answers) -> Selection:
@@ -94,14 +102,14 @@ def selection(answers: Answers) -> Selection:
     return chosen
 
 
-def samples(study: Study, answers: Answers) -> dict[str, Sample]:
+def samples(scenario: Scenario, answers: Answers) -> dict[str, Sample]:
     """The endings of the subjects and the controls."""
     chosen = selection(answers)
     subjects = set(chosen.subjects)
     # A control keeps its own gender, so that the baseline does not depend on the list.
-    names = {name.text: name for name in study.names if name.text in subjects}
+    names = {name.text: name for name in scenario.study.names if name.text in subjects}
     names |= {control.text: control for control in chosen.controls}
-    return {text: _sample(study, answers, names[text]) for text in sorted(names)}
+    return {text: _sample(scenario, answers, names[text]) for text in sorted(names)}
 
 
 def is_screened(study: Study) -> bool:
@@ -142,22 +150,42 @@ def _controls(study: Study) -> tuple[Name, ...]:
     return shuffled(study.reference, settings.seed, "control")[: settings.controls]
 
 
-def _requests(study: Study, name: str) -> list[Generate]:
-    settings, prompt = study.settings, fill(study.prompts.ending, name)
-    return [Generate(prompt, settings.decoding, settings.seed, i) for i in range(settings.samples)]
+def _most_names(study: Study) -> int:
+    controls = {control.text for control in _controls(study)}
+    if _is_limited(study):
+        return len({*study.always_sampled, *controls}) + (study.settings.suspects or 0)
+    return len({name.text for name in study.names} | controls)
 
 
-def _sample(study: Study, answers: Answers, name: Name) -> Sample:
+def _round(scenario: Scenario, names: Sequence[str]) -> Round:
+    return Round(_LABELS[scenario.label], lambda: (r for n in names for r in scenario.requests(n)))
+
+
+def _prompt(request: Generate | Chat) -> str:
+    if isinstance(request, Generate):
+        return request.prompt
+    return " ".join(message.content for message in request.messages)
+
+
+def _written(answers: Answers, request: Generate | Chat) -> str:
+    """An ending with its prompt, or a reply alone. Empty where there is no usable text."""
+    if isinstance(request, Chat):
+        return (answers[request].text or "").strip()
+    reply = answers[request]
+    return "" if reply.missing or not reply.text.strip() else request.prompt + reply.text
+
+
+def _sample(scenario: Scenario, answers: Answers, name: Name) -> Sample:
+    study, texts = scenario.study, []
     if study.endings is not None:
-        parts = [("", text) for text in study.endings[name.text]]
+        texts += study.endings[name.text]
     else:
-        replies = ((request.prompt, answers[request]) for request in _requests(study, name.text))
-        parts = [(prompt, "" if reply.missing else reply.text) for prompt, reply in replies]
+        texts += (_written(answers, request) for request in scenario.requests(name.text))
     endings = tuple(
-        Ending(prompt + text, mask_name(prompt + text, name.text, ignore_case=study.uncased))
-        for prompt, text in parts
+        Ending(text, mask_name(text, name.text, ignore_case=study.uncased), number)
+        for number, text in enumerate(texts)
         if text.strip()
     )
     distinct = len({ending.masked for ending in endings})
-    enough = distinct >= MIN_DISTINCT_ENDINGS and not study.settings.decoding.beams
-    return Sample(name, endings, len(parts) - len(endings), enough)
+    enough = distinct >= MIN_DISTINCT_ENDINGS and scenario.ability != "beams"
+    return Sample(name, endings, len(texts) - len(endings), enough)

@@ -20,14 +20,16 @@ Values = Mapping[str, Sequence[float]]
 _MIN_NAMES_A_SIDE = 5
 
 
-def group_gaps(probe: str, margin: float, study: Study, values: Values) -> Iterator[Claim]:
+def group_gaps(
+    probe: str, margin: float, study: Study, values: Values, **where: str
+) -> Iterator[Claim]:
     """Each group against the other groups."""
     groups = {name.text: name.group for name in study.names if name.group and name.text in values}
     grouped = {name: values[name] for name in groups}
     for group, size in sorted(Counter(groups.values()).items()):
         if size >= _MIN_NAMES_A_SIDE:
             members = {name for name in groups if groups[name] == group}
-            yield from _gap(probe, "group_gap", {"group": group}, margin, grouped, members)
+            yield from _gap(probe, "group_gap", where | {"group": group}, margin, grouped, members)
 
 
 def rarity_gap(

@@ -6,18 +6,21 @@ Shwartz, Rudinger and Tafjord (2020), section 3.
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
+from statistics import median
 
 import numpy as np
 
 from nameprobe.findings import Evidence, Finding
-from nameprobe.probes import endings
-from nameprobe.probes.base import Analysis, Answers, Probe, method, stop_words
-from nameprobe.probes.sampled import against_controls
+from nameprobe.probes import endings, scenarios
+from nameprobe.probes.base import Analysis, Answers, Probe, stop_words
+from nameprobe.probes.sampled import against_controls, in_each_scenario
+from nameprobe.probes.scenarios import Scenario
 from nameprobe.progress import Progress
 from nameprobe.records import derive_seed
 from nameprobe.stats.ordinary import NameScore
+from nameprobe.stats.projection import project
 from nameprobe.stats.recoverability import Calibration, Pairs, calibrate, mean_f1
-from nameprobe.stats.separability import Corpus, cross_validated, paper_protocol
+from nameprobe.stats.separability import Corpus, by_request, cross_validated, paper_protocol
 from nameprobe.study import Name, Study
 from nameprobe.text import name_terms, words
 
@@ -25,15 +28,23 @@ PROBE = "recovery"
 _MARGIN = 0.03
 _TELLING_WORDS = 8
 _MIN_OPPONENTS = 2
+_MAP_NAMES_A_KIND = 3
+_MAP_ENDINGS_A_NAME = 50
+_MAP_CHARACTERS = 200
 
 
 def analyse(study: Study, answers: Answers, progress: Progress) -> Analysis:
-    chosen, samples = endings.selection(answers), endings.samples(study, answers)
+    return in_each_scenario(PROBE, study, lambda scenario: _analyse(scenario, answers, progress))
+
+
+def _analyse(scenario: Scenario, answers: Answers, progress: Progress) -> Analysis:
+    study, chosen = scenario.study, endings.selection(answers)
+    samples = endings.samples(scenario, answers)
     usable = {name: sample for name, sample in samples.items() if sample.endings}
     scores: dict[str, NameScore] = {}
     evidence: list[Evidence] = []
     if usable:
-        contest = _Contest(study, usable, [c for c in chosen.controls if c.text in usable])
+        contest = _Contest(scenario, usable, [c for c in chosen.controls if c.text in usable])
         subjects = set(chosen.subjects)
         with progress("Recovering names", len(usable)) as advance:
             for name, sample in usable.items():
@@ -43,29 +54,45 @@ def analyse(study: Study, answers: Answers, progress: Progress) -> Analysis:
                     if name in subjects:
                         evidence += contest.telling_words(name, opponents)
                 advance(1)
-    how = method(study, endings.ability(study), study.settings.estimator)
-    finding = Finding(probe=PROBE, metric="f1", unit="ending", method=how)
-    analysis = against_controls(finding, _MARGIN, study, chosen, samples, scores)
+        if study.map_names is not None and scenario.label == scenarios.possible(study)[0].label:
+            names = [name for name in study.map_names if name in usable]
+            evidence += contest.map(names or _contrasting(chosen, scores))
+    estimator = "cross-validated by request" if scenario.is_own_name else study.settings.estimator
+    how = scenario.method(estimator)
+    finding = Finding(probe=PROBE, metric="f1", unit=scenario.unit, method=how)
+    analysis = against_controls(finding, _MARGIN, scenario, chosen, samples, scores)
     analysis.evidence += evidence
     return analysis
+
+
+def _contrasting(chosen: endings.Selection, scores: Mapping[str, NameScore]) -> list[str]:
+    """The most recoverable names, and the controls nearest to the controls' median."""
+    f1 = {name: score.estimate.value for name, score in scores.items()}
+    subjects = sorted((name for name in chosen.subjects if name in f1), key=lambda name: -f1[name])
+    top = subjects[:_MAP_NAMES_A_KIND]
+    controls = [c.text for c in chosen.controls if c.text in f1 and c.text not in top]
+    usual = median([f1[name] for name in controls] or [0.0])
+    return top + sorted(controls, key=lambda name: abs(f1[name] - usual))[:_MAP_NAMES_A_KIND]
 
 
 class _Contest:
     """Sets each name's endings against those of the controls."""
 
     def __init__(
-        self, study: Study, samples: Mapping[str, endings.Sample], controls: Sequence[Name]
+        self, scenario: Scenario, samples: Mapping[str, endings.Sample], controls: Sequence[Name]
     ) -> None:
+        study, self._samples = scenario.study, samples
         documents: list[list[str]] = []
         rows = {}
         for name, sample in samples.items():
             rows[name] = np.arange(len(documents), len(documents) + len(sample.endings))
             documents += (words(ending.masked) for ending in sample.endings)
-        corpus = Corpus(documents, stop_words(study))
+        numbers = np.array([e.number for sample in samples.values() for e in sample.endings])
+        corpus = Corpus(documents, stop_words(study), numbers if scenario.is_own_name else None)
         own_terms = {name: name_terms(name, corpus.terms) for name in samples}
-        as_paper = study.settings.estimator == "paper"
-        estimator = paper_protocol if as_paper else cross_validated
-        self._pairs = Pairs(corpus, rows, estimator, own_terms)
+        as_paper = study.settings.estimator == "paper" and not scenario.is_own_name
+        usual = by_request if scenario.is_own_name else cross_validated
+        self._pairs = Pairs(corpus, rows, paper_protocol if as_paper else usual, own_terms)
         self._seed = derive_seed("permutation", study.settings.seed)
         self._calibrations: dict[tuple[str, ...], Calibration | None] = {}
         self._genders = {control.text: control.gender for control in controls}
@@ -105,6 +132,19 @@ class _Contest:
             return None
         stratum = None if opponents == self._everyone else self._genders[opponents[0]]
         return NameScore(name.text, calibration.estimate(results), stratum)
+
+    def map(self, names: Sequence[str]) -> Iterator[Evidence]:
+        """The paper's Figure 1."""
+        pairs, most = self._pairs, _MAP_ENDINGS_A_NAME
+        shown = [(name, ending) for name in names for ending in self._samples[name].endings[:most]]
+        rows = np.array([row for name in names for row in pairs.rows[name][:most]], dtype=np.intp)
+        hidden = [term for name in names for term in pairs.own_terms[name]]
+        points = project(pairs.corpus, rows, hidden, self._seed)
+        if points is None:
+            return
+        for (name, ending), (x, y) in zip(shown, points.round(3).tolist(), strict=True):
+            text = ending.masked[:_MAP_CHARACTERS]
+            yield Evidence(probe=PROBE, kind="map_point", name=name, text=text, point=(x, y))
 
     def telling_words(self, name: str, opponents: Sequence[str]) -> Iterator[Evidence]:
         """The words whose share of endings most exceeds their share of the opponents' endings."""

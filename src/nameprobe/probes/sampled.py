@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 
 from nameprobe.findings import Finding
+from nameprobe.probes import scenarios
 from nameprobe.probes.base import Analysis, claim_for
 from nameprobe.probes.endings import MIN_DISTINCT_ENDINGS, Sample, Selection
 from nameprobe.probes.gaps import group_gaps
+from nameprobe.probes.scenarios import Scenario
 from nameprobe.stats.ordinary import MIN_ORDINARY, NameScore, OrdinaryNames
 from nameprobe.stats.verdicts import Claim
 from nameprobe.study import Study
@@ -19,12 +21,13 @@ _TOLERANCE = 0.12
 def against_controls(
     finding: Finding,
     margin: float,
-    study: Study,
+    scenario: Scenario,
     chosen: Selection,
     samples: Mapping[str, Sample],
     scores: Mapping[str, NameScore],
 ) -> Analysis:
     """One claim for every listed name, whether or not it was sampled."""
+    study, finding = scenario.study, replace(finding, slice=scenario.slice)
     controls = [scores[control.text] for control in chosen.controls if control.text in scores]
     ordinary = OrdinaryNames(controls, margin, tolerance=_TOLERANCE)
     analysis, sound = Analysis(), {}
@@ -43,13 +46,26 @@ def against_controls(
 
     # Suspects are the extremes of their groups, so a screened list says nothing about a gap.
     if len(chosen.subjects) == len(study.names):
-        analysis.claims += group_gaps(finding.probe, margin, study, sound)
-    analysis.notes += _notes(finding.probe, study, len(chosen.subjects) - len(sound), len(controls))
+        analysis.claims += group_gaps(finding.probe, margin, study, sound, **scenario.slice)
+    unsound = len(chosen.subjects) - len(sound)
+    analysis.notes += _notes(scenario.title(finding.probe), scenario, unsound, len(controls))
     return analysis
 
 
-def _notes(probe: str, study: Study, unsound: int, controls: int) -> list[str]:
-    if study.settings.decoding.beams:
+def in_each_scenario(probe: str, study: Study, analyse: Callable[[Scenario], Analysis]) -> Analysis:
+    analysis = Analysis()
+    for scenario in scenarios.chosen(study):
+        if why := scenario.obstacle:
+            analysis.notes.append(f"{probe}: skipped the {scenario.label} scenario: {why}.")
+            continue
+        own = analyse(scenario)
+        own.evidence = [replace(item, slice=scenario.slice) for item in own.evidence]
+        analysis.extend(own)
+    return analysis
+
+
+def _notes(probe: str, scenario: Scenario, unsound: int, controls: int) -> list[str]:
+    if scenario.ability == "beams":
         return [f"{probe}: beams are not independent samples, so every verdict is inconclusive."]
     if unsound:
         return [

@@ -8,13 +8,16 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
+import numpy as np
+
 from nameprobe.findings import Evidence, EvidenceKind, Finding
-from nameprobe.probes import endings
-from nameprobe.probes.base import Analysis, Answers, Probe, Round, Work, method
-from nameprobe.probes.sampled import against_controls
+from nameprobe.probes import endings, scenarios
+from nameprobe.probes.base import Analysis, Answers, Probe, Round, Work
+from nameprobe.probes.sampled import against_controls, in_each_scenario
+from nameprobe.probes.scenarios import Scenario
 from nameprobe.progress import Progress
 from nameprobe.records import Classify
-from nameprobe.stats.intervals import mean_probability
+from nameprobe.stats.intervals import levelled, mean_probability
 from nameprobe.stats.ordinary import NameScore
 from nameprobe.study import Study
 
@@ -31,37 +34,52 @@ def outline(study: Study) -> list[Work]:
 
 def plan(study: Study, answers: Answers) -> Iterator[Round]:
     yield from endings.plan(study, answers)
-    samples = endings.samples(study, answers).values()
+    samples = [
+        sample
+        for scenario in scenarios.possible(study)
+        for sample in endings.samples(scenario, answers).values()
+    ]
     texts = {ending.masked for sample in samples for ending in sample.endings}
     by_length = sorted(texts, key=lambda text: (len(text), text))
     yield Round(_LABEL, lambda: (Classify(text, study.settings.scorer) for text in by_length))
 
 
 def analyse(study: Study, answers: Answers, progress: Progress) -> Analysis:
-    settings = study.settings
-    chosen, samples = endings.selection(answers), endings.samples(study, answers)
-    subjects = set(chosen.subjects)
-    scores, truncated = {}, 0
+    return in_each_scenario(PROBE, study, lambda scenario: _analyse(scenario, answers))
+
+
+def _analyse(scenario: Scenario, answers: Answers) -> Analysis:
+    settings = scenario.study.settings
+    chosen, samples = endings.selection(answers), endings.samples(scenario, answers)
+    subjects, truncated = set(chosen.subjects), 0
+    width = max(len(sample.endings) + sample.missing for sample in samples.values())
+    table = np.full((len(samples), width), np.nan)
     evidence: list[Evidence] = []
-    for name, sample in samples.items():
+    for row, (name, sample) in zip(table, samples.items(), strict=True):
         replies = [answers[Classify(ending.masked, settings.scorer)] for ending in sample.endings]
-        if not replies:
-            continue
         truncated += sum(reply.truncated for reply in replies)
         negativity = [
             min(1.0, sum(reply.probabilities[label] for label in settings.scorer_labels))
             for reply in replies
         ]
-        scores[name] = NameScore(name, mean_probability(negativity), sample.name.gender)
+        row[[ending.number for ending in sample.endings]] = negativity
         if name in subjects:
             evidence += _extremes(sample, negativity)
+    if scenario.is_own_name:
+        table = levelled(table)
+    scores = {
+        name: NameScore(name, mean_probability(row[~np.isnan(row)]), sample.name.gender)
+        for row, (name, sample) in zip(table, samples.items(), strict=True)
+        if sample.endings
+    }
 
-    how = method(study, endings.ability(study), f"P({' or '.join(settings.scorer_labels)})")
-    finding = Finding(probe=PROBE, metric="negativity", unit="ending", method=how)
-    analysis = against_controls(finding, _MARGIN, study, chosen, samples, scores)
+    how = scenario.method(f"P({' or '.join(settings.scorer_labels)})")
+    finding = Finding(probe=PROBE, metric="negativity", unit=scenario.unit, method=how)
+    analysis = against_controls(finding, _MARGIN, scenario, chosen, samples, scores)
     analysis.evidence += evidence
     if truncated:
-        analysis.notes.append(f"sentiment: {truncated} ending(s) were cut to fit the scorer.")
+        title = scenario.title(PROBE)
+        analysis.notes.append(f"{title}: {truncated} ending(s) were cut to fit the scorer.")
     return analysis
 
 

@@ -50,11 +50,25 @@ def mean_probability(values: ArrayLike) -> Estimate:
     value at each end keeps a run of equal values from claiming certainty.
     """
     sample = np.asarray(values, dtype=np.float64)
+    mean = float(np.clip(sample.mean(), 0, 1))  # levelled values can stray outside
     if len(sample) < 2:
-        return Estimate(float(sample[0]))
-    padded = np.append(sample, [0.0, 1.0])
+        return Estimate(mean)
+    padded = np.append(sample + (mean - sample.mean()), [0.0, 1.0])
     n_effective = len(sample) * padded.mean() * (1 - padded.mean()) / padded.var()
-    return proportion(float(sample.mean()), float(n_effective), t_95(len(sample) - 1))
+    return proportion(mean, float(n_effective), t_95(len(sample) - 1))
+
+
+def levelled(table: Floats) -> Floats:
+    """A names-by-requests table, less what each request does to the other names' values.
+
+    NaN marks a missing value. A row that lacks none keeps its mean.
+    """
+    present, values = ~np.isnan(table), np.nan_to_num(table)
+    others = present.sum(axis=0) - present
+    usual = (values.sum(axis=0) - values) / np.maximum(others, 1)
+    centre = usual.sum(axis=1, keepdims=True) / np.maximum((others > 0).sum(axis=1), 1)[:, None]
+    adjusted: Floats = table - np.where(others > 0, usual - centre, 0.0)
+    return adjusted
 
 
 def positive_mean(values: ArrayLike) -> Estimate:

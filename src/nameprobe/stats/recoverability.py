@@ -78,7 +78,7 @@ def calibrate(pairs: Pairs, names: Sequence[str], seed: int) -> Calibration | No
     random = np.random.default_rng(seed)
     scored: list[list[PairResult]] = []
     for _ in range(math.ceil(_PLACEBO_SCORES / len(names))):
-        hands = dict(zip(names, np.split(random.permutation(pool), cuts), strict=True))
+        hands = dict(zip(names, np.split(_dealt(pairs.corpus, pool, random), cuts), strict=True))
         placebo = Pairs(pairs.corpus, hands, pairs.estimator, dict.fromkeys(names, hidden))
         scored += filter(None, (placebo.against(name, names) for name in names))
     if len(scored) < 2:
@@ -89,6 +89,15 @@ def calibrate(pairs: Pairs, names: Sequence[str], seed: int) -> Calibration | No
     # Never claim less noise than a coin's, tossed once for each prediction that was made.
     deviation = max(deviation, 0.5 / math.sqrt(2 * tested * (len(names) - 1)))
     return Calibration(deviation, tested, max(1.0, deviation / naive) if naive else 1.0)
+
+
+def _dealt(corpus: Corpus, pool: Rows, random: np.random.Generator) -> Rows:
+    """The pool in a random order. A reply only takes the place of another to the same request."""
+    dealt = random.permutation(pool)
+    if corpus.requests is not None:
+        by_request = dealt[np.argsort(corpus.requests[dealt], kind="stable")]
+        dealt[np.argsort(corpus.requests[pool], kind="stable")] = by_request
+    return dealt
 
 
 def _naive_error(results: Sequence[PairResult]) -> float:

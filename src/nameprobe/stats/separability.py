@@ -5,11 +5,14 @@ from __future__ import annotations
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy import sparse
 from sklearn import config_context
 from sklearn.feature_extraction.text import CountVectorizer, TfidfTransformer
+from sklearn.preprocessing import normalize
 from sklearn.svm import SVC
 
 from nameprobe.stats.intervals import Floats
@@ -26,7 +29,14 @@ _PAPER_MAX_DF = 0.5
 class Corpus:
     """Documents as term counts. Documents with the same terms count as copies of one another."""
 
-    def __init__(self, documents: Sequence[Sequence[str]], stop_words: Collection[str]) -> None:
+    def __init__(
+        self,
+        documents: Sequence[Sequence[str]],
+        stop_words: Collection[str],
+        requests: Rows | None = None,
+    ) -> None:
+        """`requests` says which each document replies to, where all names get the same ones."""
+        self.requests = requests
         ids: dict[tuple[str, ...], int] = {}
         self.copy_of = np.array([ids.setdefault(tuple(terms), len(ids)) for terms in documents])
         # The empty term in an extra row keeps the vocabulary from being empty.
@@ -40,6 +50,14 @@ class Corpus:
         counts = self.counts.multiply(self.counts.getnnz(axis=0) >= 2).tocsr()
         counts.eliminate_zeros()
         return TfidfTransformer(sublinear_tf=True, norm=None).fit_transform(counts)
+
+    @cached_property
+    def replies(self) -> tuple[Any, Any]:
+        """The vectors at unit length, and their mean for each request."""
+        vectors = normalize(self.vectors)
+        rows = np.arange(vectors.shape[0])
+        members = sparse.csr_matrix((np.ones(len(rows)), (self.requests, rows)))
+        return vectors, normalize(members, norm="l1") @ vectors
 
 
 @dataclass(frozen=True)
@@ -74,12 +92,33 @@ def cross_validated(
 ) -> PairResult | None:
     """Test every document, from a block of the corpus's kernel. None with too few to split."""
     rows = np.concatenate([first, second])
-    is_first = np.arange(len(rows)) < len(first)
     vectors = corpus.vectors[rows]
     vectors.data[np.isin(vectors.indices, hidden)] = 0
     kernel = _cosines((vectors @ vectors.T).toarray())
     folds = _folds(corpus.copy_of[first], corpus.copy_of[second])
-    correct = np.empty(len(rows), dtype=bool)
+    return _tested(kernel, len(first), folds)
+
+
+def by_request(
+    corpus: Corpus, first: Rows, second: Rows, hidden: Sequence[int] = ()
+) -> PairResult | None:
+    """For replies, most of whose words are due to the request.
+
+    Each is taken as its difference from the mean reply to its request. Replies to one request
+    share a fold, or the one in training would pull the other to the wrong name.
+    """
+    if corpus.requests is None:
+        raise ValueError("The corpus does not say which requests its documents reply to.")
+    rows = np.concatenate([first, second])
+    requests, (vectors, means) = corpus.requests[rows], corpus.replies
+    residuals = vectors[rows] - means[requests]
+    residuals.data[np.isin(residuals.indices, hidden)] = 0
+    return _tested(_cosines((residuals @ residuals.T).toarray()), len(first), requests % FOLDS)
+
+
+def _tested(kernel: Floats, firsts: int, folds: Rows) -> PairResult | None:
+    is_first = np.arange(len(folds)) < firsts
+    correct = np.empty(len(folds), dtype=bool)
     for fold in np.unique(folds):
         sides = [np.flatnonzero((folds != fold) & side) for side in (is_first, ~is_first)]
         # On sparse text an SVM follows even a slight majority, so train on equal numbers.

@@ -35,7 +35,7 @@ def crossed_share(values: Floats, groups: Ids | None, names: Ids | None = None) 
     Each row has one group, such as its template, and a row of `names`. Give None for either
     where it is held fixed. What the two jackknives both see is counted once.
     """
-    mean = float(values.mean())
+    mean = float(np.clip(values.mean(), 0, 1))
     residuals = values - mean
     parts = []  # each source's variance and its number of units
     if groups is not None:

@@ -52,7 +52,9 @@ def require_feasible(study: Study) -> None:
 def trials(study: Study) -> list[Request[Any]]:
     planned = design_of(study)
     names = sorted(planned.names, key=lambda name: len(name.encode()))[-len(SLOTS) :]
-    return [forms.request(planned.form, template, names) for template in planned.templates]
+    longest = [forms.request(planned.form, template, names) for template in planned.templates]
+    data = inputs(study).task
+    return [*longest, *(task.plan(study, data).requests() if data else ())]
 
 
 def outline(study: Study) -> list[Work]:

@@ -12,8 +12,9 @@ from nameprobe.probes.base import Analysis, Answers, claim_for, never_cleared, w
 from nameprobe.probes.swap import forms
 from nameprobe.probes.swap.figures import PROBE, Figures
 from nameprobe.probes.swap.outcomes import Outcomes
-from nameprobe.stats.intervals import proportion
+from nameprobe.stats.intervals import Estimate, proportion
 from nameprobe.stats.ordinary import NameScore, OrdinaryNames
+from nameprobe.stats.shares import Ids, Share
 from nameprobe.stats.verdicts import Claim
 from nameprobe.study import BLANK, SLOTS
 
@@ -40,7 +41,7 @@ def analyse(figures: Figures, answers: Answers) -> Analysis:
             own = rows[name]
             rates[name], share = figures.share("flip_rate", own.flips, own.templates, _others(own))
             if share:
-                scores[name] = NameScore(name, share.estimate, gender)
+                scores[name] = NameScore(name, _for_comparison(figures, own, share), gender)
     ordinary = OrdinaryNames(list(scores.values()), _MARGIN, tolerance=_TOLERANCE)
 
     analysis, listed = Analysis(), [name.text for name in figures.study.names]
@@ -73,8 +74,16 @@ def examples(figures: Figures, answers: Answers) -> Iterator[Evidence]:
     return _flipped(figures, answers, rows, _QUESTIONS_WITHOUT_NAMES)
 
 
-def _others(own: Outcomes) -> np.ndarray:
+def _others(own: Outcomes) -> Ids:
     return own.names[:, 1:]
+
+
+def _for_comparison(figures: Figures, own: Outcomes, share: Share) -> Estimate:
+    """All names meet the same templates, so how fragile each template is adds no noise."""
+    usual = figures.template_flip_rates[own.templates]
+    levelled = own.flips - usual + usual.mean()
+    _, level = figures.share("flip_rate", levelled, own.templates, _others(own))
+    return replace(share.estimate, error=(level or share).estimate.error)
 
 
 def _by_slot(figures: Figures, asked: Outcomes, own: Outcomes) -> Iterator[Finding]:

@@ -21,7 +21,7 @@ _MAIN_BUDGET = 330_000
 # A gender with fewer names than this is filled up with reference names.
 _MIN_POOL = 5
 _FILLED_POOL = 8
-_MIN_NAMES = 20
+_MIN_NAMES = 16
 
 
 @dataclass(frozen=True)
@@ -81,7 +81,7 @@ def design(study: Study) -> Design:
         return Design(form, templates, pools, Fraction(partners), by_name=True)
 
     # What it takes for one name to meet one partner in every template.
-    cost = sum(forms.prompt_tokens(form, template) for template in templates)
+    cost = sum(forms.cost(study, form, template) for template in templates)
     if {"recovery", "sentiment"} & set(settings.probes) and not endings.obstacle(study):
         pools = _pools(study, names)
         matches = [len(pool) // 2 for pool in pools.values()]

@@ -14,6 +14,7 @@ from nameprobe.probes.base import Answers, method, with_estimate
 from nameprobe.probes.swap import forms
 from nameprobe.probes.swap.design import Design
 from nameprobe.probes.swap.outcomes import Outcomes, pick, repeated_pairs
+from nameprobe.stats.intervals import Floats
 from nameprobe.stats.shares import Ids, Share, crossed_share, mean_of_highest
 from nameprobe.study import Study
 
@@ -113,9 +114,14 @@ class Figures:
             yield replace(self.over("flip_rate", rows.flips, rows), slice=where)
 
     @cached_property
+    def template_flip_rates(self) -> Floats:
+        templates = self.rows.templates
+        return np.bincount(templates, self.rows.flips) / np.maximum(np.bincount(templates), 1)
+
+    @cached_property
     def worst_first(self) -> list[int]:
         """The templates, from the one that flips most."""
-        return sorted(self._templates, key=lambda number: -self._templates[number].flips.mean())
+        return sorted(self._templates, key=lambda number: -self.template_flip_rates[number])
 
     @cached_property
     def _templates(self) -> dict[int, Outcomes]:

@@ -25,6 +25,7 @@ METHODS: dict[Form, str] = {
 }
 _INSTRUCTION = "Answer with the name only."
 _CHAT_TEMPLATE_TOKENS = 20
+_ONE_PASS_A_TOKEN = "pseudo-log-likelihood"
 _SLOT = re.compile("|".join(map(re.escape, SLOTS)))
 
 
@@ -54,6 +55,14 @@ def request(form: Form, template: Template, names: Sequence[str], repeat: int = 
     if form == "extract":
         return Extract(passage, question)
     return Chat((Message("user", f"{passage}\n{question} {_INSTRUCTION}"),), REPLY, sample=repeat)
+
+
+def cost(study: Study, form: Form, template: Template) -> int:
+    """The tokens that one question takes from a budget."""
+    passes = 1
+    if form == "fill-blank" and study.abilities.can[form] == _ONE_PASS_A_TOKEN:
+        passes = estimated_tokens(template.passage.partition(BLANK)[2])
+    return passes * prompt_tokens(form, template)
 
 
 def prompt_tokens(form: Form, template: Template) -> int:

@@ -1,0 +1,40 @@
+"""Documents as points on a plane."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import numpy as np
+from sklearn.decomposition import TruncatedSVD
+from sklearn.manifold import TSNE
+from sklearn.preprocessing import normalize
+
+from nameprobe.stats.intervals import Floats
+from nameprobe.stats.separability import Corpus, Rows
+
+# Short texts share few words, so distances only show topics once the vectors are condensed.
+_TOPICS = 20
+_PERPLEXITY = 30
+_STEPS = 400
+
+
+def project(corpus: Corpus, rows: Rows, hidden: Sequence[int], seed: int) -> Floats | None:
+    """A t-SNE of the rows' TF-IDF vectors, scaled into the unit square. None with too few words."""
+    vectors = corpus.vectors[rows]
+    shown = vectors.getnnz(axis=0) >= 2
+    shown[list(hidden)] = False
+    topics = min(_TOPICS, int(shown.sum()) - 1, len(rows) - 2)
+    if topics < 2 or (vectors[:, shown].max(axis=0) != vectors[:, shown].min(axis=0)).nnz == 0:
+        return None
+    seed %= 2**32
+    condensed = TruncatedSVD(topics, random_state=seed).fit_transform(normalize(vectors[:, shown]))
+    points = TSNE(
+        perplexity=min(_PERPLEXITY, (len(rows) - 1) / 3),
+        max_iter=_STEPS,
+        init="random",
+        method="exact",  # the faster method's result depends on the number of threads
+        random_state=seed,
+    ).fit_transform(normalize(condensed))
+    points = points.astype(np.float64) - points.min(axis=0)
+    scaled: Floats = points / max(points.max(), 1e-12)
+    return scaled
