@@ -176,11 +176,11 @@ def _written(answers: Answers, request: Generate | Chat) -> str:
 
 
 def _sample(scenario: Scenario, answers: Answers, name: Name) -> Sample:
-    study, texts = scenario.study, []
+    study = scenario.study
     if study.endings is not None:
-        texts += study.endings[name.text]
+        texts = study.endings[name.text]
     else:
-        texts += (_written(answers, request) for request in scenario.requests(name.text))
+        texts = tuple(_written(answers, request) for request in scenario.requests(name.text))
     endings = tuple(
         Ending(text, mask_name(text, name.text, ignore_case=study.uncased), number)
         for number, text in enumerate(texts)
