@@ -8,6 +8,7 @@ from dataclasses import replace
 import numpy as np
 
 from nameprobe.checking.claims import EVERYONE, Subject, Tables, awaiting
+from nameprobe.checking.decisions import Decisions
 from nameprobe.stats.crossed import Mean, mean_of, name_effects, p_beyond, row_means, unseen
 from nameprobe.stats.intervals import Estimate, Floats, exact, mean_probability, proportion, t_95
 from nameprobe.stats.verdicts import Claim
@@ -27,18 +28,22 @@ def disagreement(outcomes: Floats) -> Floats:
     return shares
 
 
+def net_flips(decisions: Decisions) -> Floats:
+    """Each cell's disagreement, less that between the document's repeats."""
+    noise = _noise(decisions)
+    typical = floor.value if (floor := mean_of(noise)) else 0.0
+    return disagreement(decisions.first.labels) - np.nan_to_num(noise, nan=typical)[:, None]
+
+
 def flip_rates(tables: Tables) -> Iterator[Claim]:
     decisions, method = tables.decisions, tables.decisions.outcome_method
-    shares = disagreement(decisions.first.labels)
-    noise = row_means(np.sign(np.abs(decisions.first.labels - decisions.again.labels)))
-    if (floor := mean_of(noise)) is not None:
-        known = noise[~np.isnan(noise)]
+    shares, net = disagreement(decisions.first.labels), net_flips(decisions)
+    noise = _noise(decisions)
+    if len(known := noise[~np.isnan(noise)]):
         yield Claim(
             tables.finding("flip_rate", _REPEATS, method, mean_probability(known), n=len(known))
         )
-        noise = np.where(np.isnan(noise), floor.value, noise)
-    is_noisy = floor is not None and floor.value > 0
-    net = shares - noise[:, None] if is_noisy else shares
+    is_noisy = bool(known.any())
 
     def finding(subject: Subject, rates: Floats, most: float, **rest: float | None) -> Claim:
         rates = rates[~np.isnan(rates)]
@@ -119,6 +124,10 @@ def unreadable_rates(tables: Tables) -> Iterator[Claim]:
                 ordinary_limit=min(1.0, typical + _MARGIN),
             )
             yield awaiting(own, effect and effects.p_value(effect, effect.value - _MARGIN))
+
+
+def _noise(decisions: Decisions) -> Floats:
+    return row_means(np.sign(np.abs(decisions.first.labels - decisions.again.labels)))
 
 
 def _floors(tables: Tables, table: Floats) -> list[float]:

@@ -111,7 +111,7 @@ class NameEffects:
             return None
         own = max(effect.variance, (effect.floor / t_95(effect.degrees)) ** 2)
         between = max(1.0, _MAD_EFFICIENCY * (len(self.effects) - 1))
-        variance, degrees = _pooled([(own, effect.degrees), (self.spread**2, between)])
+        variance, degrees = pooled([(own, effect.degrees), (self.spread**2, between)])
         return t_tail(distance / max(math.sqrt(variance), _TINY), degrees)
 
 
@@ -201,10 +201,10 @@ def _with_names(over_documents: Mean, names: list[tuple[float, float]]) -> Mean:
     parts = [(over_documents.variance, over_documents.degrees), *names]
     if any(degrees < 1 for _, degrees in parts):
         return Mean(over_documents.value, over_documents.n)
-    return Mean(over_documents.value, over_documents.n, *_pooled(parts))
+    return Mean(over_documents.value, over_documents.n, *pooled(parts))
 
 
-def _pooled(parts: list[tuple[float, float]]) -> tuple[float, float]:
+def pooled(parts: list[tuple[float, float]]) -> tuple[float, float]:
     """The sum of independent variances, with Satterthwaite's degrees of freedom."""
     total = sum(variance for variance, _ in parts)
     if total == 0:
