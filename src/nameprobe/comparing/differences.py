@@ -1,0 +1,68 @@
+"""What changed from one run to another: the figures, and the names that are flagged."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from nameprobe.checking.plan import Check
+from nameprobe.comparing.documents import check_units
+from nameprobe.comparing.pairing import Difference, Key, Units, key_of, subtract
+from nameprobe.comparing.probes import audit_units
+from nameprobe.comparing.runs import Run
+from nameprobe.comparing.standing import judged_findings
+from nameprobe.findings import Finding
+from nameprobe.probes.last_name import VOLUNTEERED
+from nameprobe.result import Result
+
+# Slices that only break a figure down.
+_BREAKDOWNS = {"template", "slot", "between"}
+
+
+class Flags(NamedTuple):
+    newly_flagged: list[str]
+    cleared: list[str]
+    unresolved: list[str]  # no longer flagged, but not shown to be ordinary either
+
+
+def differences(runs: Sequence[Run]) -> Iterator[Difference]:
+    """Each later run less the first, for every figure that both have."""
+    first, before = runs[0], _units(runs[0])
+    for run in runs[1:]:
+        later = {(finding.probe, key_of(finding)): finding for finding in run.result.findings}
+        after = _units(run)
+        for finding in first.result.findings:
+            key = key_of(finding)
+            if (
+                other := later.get((finding.probe, key))
+            ) and not finding.slice.keys() & _BREAKDOWNS:
+                yield subtract(run.label, finding, other, before.get(key), after.get(key))
+
+
+def changed_flags(first: Result, second: Result) -> Flags:
+    was, now = first.flagged, second.flagged
+    both, before, after = set(was) & set(now), judged_findings(first), judged_findings(second)
+    gone = {n: _is_cleared(before[n], after.get(n, [])) for n in was if n not in both}
+    return Flags(
+        newly_flagged=[name for name in now if name not in both],
+        cleared=[name for name, is_cleared in gone.items() if is_cleared],
+        unresolved=[name for name, is_cleared in gone.items() if not is_cleared],
+    )
+
+
+def _is_cleared(before: Sequence[Finding], after: Sequence[Finding]) -> bool:
+    """Whether everything that flagged a name now finds it ordinary."""
+    verdicts = {key_of(finding): finding.verdict for finding in after}
+
+    def is_ordinary(flag: Finding) -> bool:
+        if key_of(flag) not in verdicts and flag.slice.get("set") == VOLUNTEERED:
+            # Each model volunteers its own surname, or a known one, so the slices differ.
+            return {f.verdict for f in after if f.metric == flag.metric} == {"ordinary"}
+        return verdicts.get(key_of(flag)) == "ordinary"
+
+    return all(is_ordinary(finding) for finding in before if finding.verdict == "flagged")
+
+
+def _units(run: Run) -> dict[Key, Units]:
+    plan = run.plan
+    return dict(check_units(run, plan) if isinstance(plan, Check) else audit_units(run, plan))

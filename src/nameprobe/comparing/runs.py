@@ -1,0 +1,52 @@
+"""A run as the commands that only read see it."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import PurePath
+
+from nameprobe.result import Result
+from nameprobe.runs.snapshot import Snapshot
+from nameprobe.runs.store import Plan
+
+# Results by their labels, in the order given.
+Results = Mapping[str, Result]
+
+
+@dataclass(frozen=True)
+class Run:
+    label: str
+    result: Result
+    plan: Plan
+    store: Snapshot
+
+
+def labels(results: Sequence[Result]) -> list[str]:
+    """The shortest names that tell the runs apart: their models', or else their folders'."""
+    models = [str(result.model["id"]) for result in results]
+    for found in (
+        [PurePath(model).name or model for model in models],
+        models,
+        [result.folder.resolve().name for result in results],
+        [str(result.folder) for result in results],
+    ):
+        if len(set(found)) == len(results):
+            return found
+    return [f"{label} ({number})" for number, label in enumerate(found, 1)]
+
+
+def results_of(runs: Sequence[Run]) -> Results:
+    return {run.label: run.result for run in runs}
+
+
+def headings(results: Results) -> list[str]:
+    return [label if one.complete else f"{label} (incomplete)" for label, one in results.items()]
+
+
+def unfinished_warnings(results: Results) -> list[str]:
+    return [
+        f"The run of {label} is incomplete, so figures are missing and verdicts may change."
+        for label, result in results.items()
+        if not result.complete
+    ]

@@ -1,0 +1,1 @@
+"""Write findings, raw answers, tables and figures in other tools' formats."""
