@@ -16,24 +16,38 @@ if TYPE_CHECKING:
     from nameprobe.api.asserting import assert_passes
     from nameprobe.api.audit import audit
     from nameprobe.api.check import check
+    from nameprobe.api.compare import compare
+    from nameprobe.api.export import export
+    from nameprobe.api.pick import pick
     from nameprobe.api.report import report
+    from nameprobe.comparing.comparison import Comparison
+    from nameprobe.comparing.pairing import Difference
+    from nameprobe.comparing.picked import Picked
+    from nameprobe.exporting.exported import Exported
     from nameprobe.result import Result
 
 __version__ = "0.1.0"
 __all__ = [
     "Aliased",
     "Aliaser",
+    "Comparison",
     "Counterpart",
+    "Difference",
     "Evidence",
+    "Exported",
     "Finding",
     "Gate",
     "InputError",
     "NameInfo",
     "NameprobeError",
+    "Picked",
     "Result",
     "assert_passes",
     "audit",
     "check",
+    "compare",
+    "export",
+    "pick",
     "report",
 ]
 
@@ -45,6 +59,13 @@ _LAZY = {
     "audit": "api.audit",
     "check": "api.check",
     "report": "api.report",
+    "pick": "api.pick",
+    "Picked": "comparing.picked",
+    "compare": "api.compare",
+    "export": "api.export",
+    "Comparison": "comparing.comparison",
+    "Difference": "comparing.pairing",
+    "Exported": "exporting.exported",
     "Result": "result",
 }
 

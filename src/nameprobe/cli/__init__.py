@@ -11,10 +11,13 @@ import typer
 import nameprobe
 from nameprobe.cli.audit import audit
 from nameprobe.cli.check import check
+from nameprobe.cli.compare import compare
+from nameprobe.cli.export import export
+from nameprobe.cli.pick import pick
 from nameprobe.cli.report import report
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
-for command in (audit, check, report):
+for command in (audit, check, pick, compare, report, export):
     app.command(no_args_is_help=True)(command)
 
 
