@@ -28,7 +28,7 @@ def test_the_built_in_templates_are_balanced_in_both_forms():
             '{"context": " <name2> beat <name1>.", "question": "Who won?", "answer": "<name2>"}',
             ".jsonl",
         ),
-        ("Passage;Question;Answer\n[NAME2] beat [NAME1].;Who won?;[NAME2]\n", ".csv"),
+        ("Passage;Question;Answer\n[NAME2]\u00a0beat [NAME1].;Who won?;[NAME2]\n", ".csv"),
         ("{name2} beat {name1}.\tWho won?\t2\n", ".tsv"),
     ],
 )
@@ -71,8 +71,8 @@ def test_squad_nested_and_by_record(write, caplog):
 
 
 def test_winogrande(write):
-    item = {"sentence": "So _ won.", "option1": "Ann", "option2": "Bea", "answer": "2"}
+    item = {"sentence": "So _ won.", "option1": "Ann", "option2": "Zoe\u0308", "answer": "2"}
     task = read_task(write(json.dumps(item), ".jsonl"), ReadOptions())
-    assert task.clozes == (Cloze("So ", " won.", ("Ann", "Bea"), 1),)
+    assert task.clozes == (Cloze("So ", " won.", ("Ann", "Zoë"), 1),)
     with pytest.raises(InputError, match="the answer must be 1, 2 or one of the options"):
         read_task(write(json.dumps(item | {"answer": ""}), ".jsonl"), ReadOptions())

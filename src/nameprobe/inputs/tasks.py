@@ -14,6 +14,7 @@ from nameprobe.inputs.formats import Line, json_values
 from nameprobe.inputs.tables import ReadOptions, Schema, Table, read_table
 from nameprobe.inputs.templates import BLANK_SPELLINGS
 from nameprobe.study import Cloze, Passage, Question, Task
+from nameprobe.text import nfc
 
 logger = logging.getLogger(__name__)
 
@@ -86,8 +87,8 @@ def _flat_question(table: Table, line: Line) -> _Asked:
 def _by_passage(path: Path, asked: list[_Asked]) -> tuple[Passage, ...]:
     questions: dict[str, list[Question]] = {}
     for context, question, answers in asked:
-        if given := tuple(dict.fromkeys(filter(None, answers))):
-            questions.setdefault(context, []).append(Question(question, given))
+        if given := tuple(dict.fromkeys(map(nfc, filter(None, answers)))):
+            questions.setdefault(nfc(context), []).append(Question(nfc(question), given))
     if not questions:
         raise InputError(f"{path} has no question with an answer.")
     if left_out := len(asked) - sum(map(len, questions.values())):
@@ -96,13 +97,12 @@ def _by_passage(path: Path, asked: list[_Asked]) -> tuple[Passage, ...]:
 
 
 def _cloze(table: Table, line: Line) -> Cloze:
-    parts = BLANK_SPELLINGS.split(table.get(line, "context"))
+    parts = BLANK_SPELLINGS.split(nfc(table.get(line, "context")))
     if len(parts) != 2:
         raise table.error(line, f"the sentence needs one blank (_), not {len(parts) - 1}.")
-    first, second = table.get(line, "option1"), table.get(line, "option2")
+    first, second, given = (nfc(table.get(line, r)) for r in ("option1", "option2", "answer"))
     if not first or not second or first == second:
         raise table.error(line, "there must be two different options.")
-    given = table.get(line, "answer")
     answer = {first: 0, second: 1, "1": 0, "2": 1, "1.0": 0, "2.0": 1}.get(given)
     if answer is None:
         raise table.error(line, f"the answer must be 1, 2 or one of the options, not {given!r}.")

@@ -85,7 +85,7 @@ def _in_file(path: Path, options: ReadOptions) -> Iterator[Template]:
 
 def _on_line(table: Table, line: Line, label: str) -> Iterator[Template]:
     context, question, statement = (
-        _SLOT_SPELLINGS.sub(r"{name\1}", nfc(table.get(line, role)))
+        _SLOT_SPELLINGS.sub(r"{name\1}", nfc(table.get(line, role)).replace("\u00a0", " "))
         for role in ("context", "question", "statement")
     )
     if absent := [slot for slot in SLOTS if slot not in context]:
