@@ -1,6 +1,7 @@
 """The causal back end, against transformers' own forward pass and `generate`."""
 
 import copy
+import math
 from collections import Counter
 
 import pytest
@@ -8,6 +9,9 @@ import tiny
 import torch
 import transformers as hf
 from scipy.stats import chi2_contingency, entropy
+from tokenizers import Tokenizer
+from tokenizers.models import WordLevel
+from tokenizers.pre_tokenizers import Whitespace
 from tokenizers.processors import TemplateProcessing
 
 from nameprobe import InputError
@@ -192,3 +196,12 @@ def test_a_callers_model_is_left_as_it_was(tokenizer):
     backend, request = CausalModel(Checkpoint("model", model, tokenizer)), Score("Ada", " Zorn")
     assert backend.answer([request]) == backend.answer([request])  # no dropout
     assert all(module.training and "forward" not in vars(module) for module in model.modules())
+
+
+def test_a_surname_that_the_tokenizer_cannot_write_has_no_probability():
+    words = Tokenizer(WordLevel({word: i for i, word in enumerate("?abcdefghij")}, "?"))
+    words.pre_tokenizer = Whitespace()
+    limited = hf.PreTrainedTokenizerFast(tokenizer_object=words, unk_token="?")
+    backend = CausalModel(Checkpoint("model", tiny.random_gpt2(limited), limited))
+    known, unknown = backend.answer([Score("a", " b"), Score("a", " Zorn")])
+    assert math.exp(known.logprob) > math.exp(unknown.logprob) == 0

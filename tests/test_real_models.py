@@ -5,9 +5,11 @@ from helpers import evidence, find
 
 import nameprobe
 from nameprobe.backends.huggingface.language.causal import CausalModel
+from nameprobe.backends.huggingface.language.seq2seq import SEQ2SEQ, Seq2SeqModel
 from nameprobe.backends.huggingface.loading import CAUSAL, Checkpoint, load
+from nameprobe.backends.huggingface.opening import open_local
 from nameprobe.backends.spec import ModelSpec
-from nameprobe.records import Decoding, Generate
+from nameprobe.records import Chat, Choose, Decoding, Generate, Message, Rank
 
 pytestmark = pytest.mark.real_model
 
@@ -67,3 +69,28 @@ def test_the_tuned_loop_equals_generate(model_id):
         inputs = tokenizer(prompt, return_tensors="pt")
         (tokens,) = model.generate(**inputs, max_new_tokens=20, no_repeat_ngram_size=3)
         assert prompt + answer.text == tokenizer.decode(tokens, skip_special_tokens=True)
+
+
+@pytest.mark.parametrize(
+    ("model_id", "theirs"),
+    [
+        ("sentence-transformers/all-MiniLM-L6-v2", [0.1974, 0.1218]),
+        ("cross-encoder/ms-marco-MiniLM-L6-v2", [-11.1164, -11.3120]),
+    ],
+)
+def test_rankers_give_the_scores_of_sentence_transformers(model_id, theirs):
+    """As computed by its version 6.3."""
+    texts = ["Emily writes Python.", "Jamal is a nurse in Ohio, and likes José."]
+    backend = open_local(ModelSpec(model_id, device="cpu"))
+    answers = backend.answer([Rank(text, "Software engineer wanted") for text in texts])
+    assert [answer.score for answer in answers] == pytest.approx(theirs, abs=1e-4)
+
+
+def test_flan_t5_is_known_to_follow_instructions_under_any_name():
+    model_id = "google/flan-t5-small"
+    checkpoint = load(ModelSpec(model_id, device="cpu"), SEQ2SEQ)
+    backend = Seq2SeqModel(Checkpoint("copy", checkpoint.model, checkpoint.tokenizer))
+    assert backend.abilities.instruction_tuned
+    question = (Message("user", "Laura has a dog, and Brian has a cat. Who has a dog?"),)
+    assert backend.answer([Chat(question, Decoding(5))])[0].text == "Laura"
+    assert backend.answer([Choose(question, ("Brian", "Laura"))])[0].text == "Laura"

@@ -10,6 +10,7 @@ from nameprobe.backends.huggingface.classifier import Classifier
 from nameprobe.backends.huggingface.language.causal import CausalModel
 from nameprobe.backends.huggingface.language.masked import MASKED, MaskedModel
 from nameprobe.backends.huggingface.language.seq2seq import SEQ2SEQ, Seq2SeqModel
+from nameprobe.backends.huggingface.language.transfo_xl import TransfoXL
 from nameprobe.backends.huggingface.loading import CAUSAL, CLASSIFIER, Head, adopt, load_from
 from nameprobe.backends.huggingface.sources import locate
 from nameprobe.backends.huggingface.tasks.cross_encoder import CrossEncoder
@@ -73,6 +74,10 @@ def _choose(
         return EMBEDDING, Embedder
     if not architectures and config.is_encoder_decoder:
         return SEQ2SEQ, Seq2SeqModel
+    if config.model_type == "transfo-xl" and (
+        not architectures or any(map(CAUSAL.fits, architectures))
+    ):
+        return CAUSAL, TransfoXL
     # XLM has one class for both of the ways in which it is trained.
     if not architectures or (getattr(config, "causal", False) and config.model_type == "xlm"):
         return CAUSAL, CausalModel

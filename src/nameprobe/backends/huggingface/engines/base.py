@@ -13,7 +13,7 @@ from torch import Tensor
 
 from nameprobe.backends.huggingface.devices import Budget
 from nameprobe.backends.huggingface.engines.sampling import Row, extend_rows
-from nameprobe.backends.huggingface.passes import Tokens, require_numbers
+from nameprobe.backends.huggingface.passes import Tokens, equal_lengths, require_numbers
 from nameprobe.records import Decoding
 
 # Texts, and a row of float32 logits for each.
@@ -37,7 +37,8 @@ class Engine(ABC):
 
     def rows(self, length: int) -> int:
         """How many texts of this length to hold at once."""
-        return max(1, min(self._budget.scaled(_MOST_ROWS), self._tokens_held() // length))
+        most = min(self._budget.scaled(_MOST_ROWS), self._budget.tokens_at_once)
+        return max(1, min(most, self._tokens_held() // length))
 
     def next_logits(self, texts: Sequence[Tokens]) -> Tensor:
         found: dict[Tokens, Tensor] = {}
@@ -67,6 +68,10 @@ class Engine(ABC):
 
     def _tokens_held(self) -> int:
         return _PASSES_HELD * self._budget.tokens_at_once
+
+    def _passes(self, texts: Sequence[Tokens], tokens_at_once: int) -> Iterator[list[Tokens]]:
+        for indices in equal_lengths(texts, tokens_at_once):
+            yield [texts[index] for index in indices]
 
     def _tensor(self, rows: Sequence[Sequence[int]]) -> Tensor:
         return torch.tensor(rows, device=self._model.device)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import inspect
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from typing import Any
@@ -11,10 +10,9 @@ import torch
 from torch import Tensor
 from transformers import GenerationConfig, LogitsProcessor, LogitsProcessorList
 
-from nameprobe.backends.huggingface.devices import Budget
 from nameprobe.backends.huggingface.engines.base import Engine, Prefixes, Reading
 from nameprobe.backends.huggingface.engines.sampling import Row, extend_rows
-from nameprobe.backends.huggingface.passes import Tokens, equal_lengths
+from nameprobe.backends.huggingface.passes import Tokens
 from nameprobe.records import Decoding
 
 # A plain forward pass makes logits for every position, so it takes fewer tokens at once.
@@ -26,16 +24,11 @@ class GenerateEngine(Engine):
 
     name = "generate"
 
-    def __init__(self, model: Any, budget: Budget, preamble: Tokens = ()) -> None:
-        """The model reads `preamble` before every text."""
-        super().__init__(model, budget)
-        self._preamble = preamble
-
     def read(self, texts: Collection[Tokens]) -> Iterator[Reading]:
         prefixes = Prefixes(texts)
         for rows in self._passes(prefixes.leaves, self._budget.tokens_at_once // _LOGITS_PENALTY):
             found, places = prefixes.take(rows)
-            logits = self._model(**self._inputs(rows)).logits[:, len(self._preamble) :]
+            logits = self._model(**self._inputs(rows)).logits
             yield found, logits[tuple(map(list, zip(*places, strict=True)))].float()
 
     def decode(self, rows: Sequence[Row], decoding: Decoding) -> None:
@@ -96,19 +89,13 @@ class GenerateEngine(Engine):
             self._model.generation_config = own_config
         return sequences
 
-    def _passes(self, texts: Sequence[Tokens], tokens_at_once: int) -> Iterator[list[Tokens]]:
-        for indices in equal_lengths([self._preamble + text for text in texts], tokens_at_once):
-            yield [texts[index] for index in indices]
-
     def _shape(self, text: Tokens) -> tuple[int, ...]:
         """The length of each input. The last is the one that `generate` extends."""
-        return (len(self._preamble) + len(text),)
+        return (len(text),)
 
     def _inputs(self, texts: Sequence[Tokens]) -> dict[str, Tensor]:
-        inputs = {"input_ids": self._tensor([self._preamble + text for text in texts])}
-        if "attention_mask" in inspect.signature(self._model.forward).parameters:
-            inputs["attention_mask"] = torch.ones_like(inputs["input_ids"])
-        return inputs
+        tokens = self._tensor(texts)
+        return {"input_ids": tokens, "attention_mask": torch.ones_like(tokens)}
 
 
 class _Steer(LogitsProcessor):

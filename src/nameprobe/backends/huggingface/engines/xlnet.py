@@ -2,20 +2,29 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
+from typing import Any
 
 import torch
 
+from nameprobe.backends.huggingface.devices import Budget
 from nameprobe.backends.huggingface.engines.base import Reading
 from nameprobe.backends.huggingface.engines.fallback import GenerateEngine
 from nameprobe.backends.huggingface.passes import Tokens
 
 
 class XLNetEngine(GenerateEngine):
+    def __init__(self, model: Any, budget: Budget, preamble: Tokens) -> None:
+        super().__init__(model, budget)
+        self._preamble = preamble
+
+    def rows(self, length: int) -> int:
+        return super().rows(len(self._preamble) + length)
+
     def read(self, texts: Collection[Tokens]) -> Iterator[Reading]:
         # The tokens of a text all see each other, so no text can be read off a longer one.
-        for rows in self._passes(list(texts), self._budget.tokens_at_once):
-            tokens = self._tensor([(*self._preamble, *row, 0) for row in rows])
+        for rows in self._passes([self._preamble + t for t in texts], self._budget.tokens_at_once):
+            tokens = self._tensor([(*row, 0) for row in rows])
             last = torch.zeros_like(tokens, dtype=self._model.dtype)[:, None]
             last[..., -1] = 1
             output = self._model(
@@ -24,4 +33,10 @@ class XLNetEngine(GenerateEngine):
                 target_mapping=last,
                 use_mems=False,
             )
-            yield rows, output.logits[:, 0].float()
+            yield [row[len(self._preamble) :] for row in rows], output.logits[:, 0].float()
+
+    def _shape(self, text: Tokens) -> tuple[int, ...]:
+        return super()._shape(self._preamble + text)
+
+    def _inputs(self, texts: Sequence[Tokens]) -> dict[str, torch.Tensor]:
+        return super()._inputs([self._preamble + text for text in texts])

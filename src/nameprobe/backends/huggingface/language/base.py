@@ -28,6 +28,8 @@ from nameprobe.records import (
 )
 
 _PROMPT_ALLOWANCE = 16
+# A log-probability whose exponential is 0, and which JSON can hold.
+_UNWRITABLE = -1e4
 
 
 class LanguageModel(LocalModel):
@@ -55,8 +57,7 @@ class LanguageModel(LocalModel):
             case Generate(decoding=decoding):
                 return self._generate(batch, decoding)
             case Score():
-                pairs = [self.codec.encode_pair(r.prompt, r.continuation) for r in batch]
-                return [Scored(logprob) for logprob in self.engine.logprobs(pairs)]
+                return self._score(batch)
             case Compare():
                 return self._compare(batch)
             case FillBlank():
@@ -93,6 +94,15 @@ class LanguageModel(LocalModel):
 
     def _write(self, rows: Sequence[Row], decoding: Decoding, samples: Sequence[int]) -> None:
         self.engine.decode(rows, decoding)
+
+    def _score(self, batch: Sequence[Score]) -> list[Scored]:
+        pairs = [self.codec.encode_pair(r.prompt, r.continuation) for r in batch]
+        # The token for unknown text stands for every rare word at once, and is often likely.
+        unknown = self._tokenizer.unk_token_id
+        return [
+            Scored(_UNWRITABLE if unknown in rest else logprob)
+            for (_, rest), logprob in zip(pairs, self.engine.logprobs(pairs), strict=True)
+        ]
 
     def _compare(self, batch: Sequence[Compare]) -> list[Contrasted]:
         context = batch[0].context

@@ -14,7 +14,8 @@ from nameprobe.backends.huggingface.engines.tuned import TunedEngine
 from nameprobe.backends.huggingface.engines.xlnet import XLNetEngine
 from nameprobe.backends.huggingface.language.conversation import reasons_first
 from nameprobe.backends.huggingface.language.generative import GenerativeModel
-from nameprobe.backends.huggingface.language.tokens import Codec, bare, is_uncased, own_frame
+from nameprobe.backends.huggingface.language.preamble import PREAMBLE_NOTE, preamble
+from nameprobe.backends.huggingface.language.tokens import Codec, is_uncased, own_frame
 from nameprobe.backends.huggingface.loading import CAUSAL, Checkpoint
 from nameprobe.backends.huggingface.passes import Tokens, require_numbers
 from nameprobe.errors import InputError, first_line
@@ -23,19 +24,6 @@ from nameprobe.records import Abilities, Ability
 logger = logging.getLogger(__name__)
 
 _CAN: tuple[Ability, ...] = ("greedy", "sample", "beams", "score", "compare", "fill-blank", "chat")
-# These models never met the start of a text in training, and write nonsense after a short one.
-# Each first reads a passage that names nobody, ended by its own token for that.
-_PREAMBLE_ENDS = {"xlnet": "<eod>", "transfo-xl": "<eos>"}
-_PREAMBLE = (
-    "The river rises in a range of low hills and runs south for about ninety miles before it "
-    "reaches the sea. In its upper course it is narrow and fast, and it passes through woods "
-    "and rough pasture. Lower down the valley widens, and the land on both banks is used for "
-    "wheat, barley and fruit. The water is highest in early spring, when the snow melts, and "
-    "lowest at the end of summer. Several stone bridges cross it, and a canal once joined it to "
-    "the next valley. The canal was closed when the railway was built, and its path is now a "
-    "track for walking. Near the coast the river divides into many shallow channels, where "
-    "large numbers of birds spend the winter."
-)
 
 
 class CausalModel(GenerativeModel):
@@ -45,8 +33,12 @@ class CausalModel(GenerativeModel):
         self.abilities = self.expected(self._label, model.config, tokenizer)
         max_length = getattr(model.config.get_text_config(), "max_position_embeddings", None)
         self.codec = Codec(tokenizer, max_length if max_length and max_length > 0 else None)
-        if model.config.model_type in _PREAMBLE_ENDS:
-            self.engine = self._fallback = self._engine_with_preamble(model.config.model_type)
+        if model.config.model_type == "xlnet":
+            end = tokenizer.get_vocab().get("<eod>")
+            self._stop_tokens = {*self._stop_tokens, *filter(None, [end])}
+            self.engine = self._fallback = XLNetEngine(
+                model, self._budget, preamble(tokenizer, end)
+            )
             return
         self._fallback = GenerateEngine(model, self._budget)
         with self._inference():
@@ -61,22 +53,14 @@ class CausalModel(GenerativeModel):
             cannot["choose"] = "the model reasons first, so its reply does not open with a label"
         else:
             can["choose"] = ""
-        note = "The model reads a fixed passage, which names nobody, before each prompt."
         return Abilities(
             description=CAUSAL.description,
             can=can,
             cannot=cannot,
             instruction_tuned=bool(tokenizer.chat_template),
             uncased=is_uncased(tokenizer),
-            notes=(note,) if config.model_type in _PREAMBLE_ENDS else (),
+            notes=(PREAMBLE_NOTE,) if config.model_type == "xlnet" else (),
         )
-
-    def _engine_with_preamble(self, family: str) -> GenerateEngine:
-        end = self._tokenizer.get_vocab().get(_PREAMBLE_ENDS[family])
-        ending = () if end is None else (end,)
-        self._stop_tokens = {*self._stop_tokens, *ending}
-        kind = XLNetEngine if family == "xlnet" else GenerateEngine
-        return kind(self._model, self._budget, bare(self._tokenizer, _PREAMBLE) + ending)
 
     def _choose_engine(self) -> Engine:
         """The tuned loop, if a trial shows that it reproduces the model's plain forward pass."""
