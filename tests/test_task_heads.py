@@ -30,7 +30,7 @@ def build(paired):
 
 @torch.no_grad()
 def forward(model, tokenizer, *texts):
-    return model(**tokenizer(*texts, return_tensors="pt"))
+    return model(**tokenizer(*texts, return_tensors="pt", return_token_type_ids=True))
 
 
 @pytest.mark.parametrize(
@@ -115,7 +115,9 @@ def test_options_go_in_as_winogrande_gives_them(build, paired):
 
 @pytest.fixture(scope="module")
 def xlnet_style(tokenizer):
-    return tiny.encoder_tokenizer(tokenizer, "$A [SEP] [CLS]:2", "$A [SEP] $B:1 [SEP]:1 [CLS]:2")
+    styled = tiny.encoder_tokenizer(tokenizer, "$A [SEP] [CLS]:2", "$A [SEP] $B:1 [SEP]:1 [CLS]:2")
+    styled.model_input_names = ["input_ids", "attention_mask"]
+    return styled
 
 
 @pytest.mark.parametrize("family", ["bert", "xlnet"])
@@ -144,7 +146,7 @@ def test_xlnets_own_head_scores_the_end_given_the_start(xlnet_style, tmp_path):
         tiny.random_xlnet(hf.XLNetForQuestionAnswering, xlnet_style),
         "so Mabel seems cruel vile",
     )
-    inputs = xlnet_style(text, "who", return_tensors="pt")
+    inputs = xlnet_style(text, "who", return_tensors="pt", return_token_type_ids=True)
     inside = range(len(xlnet_style.tokenize(text)))
     barred = torch.ones_like(inputs["input_ids"], dtype=torch.float32)
     barred[0, [*inside, -1]] = 0

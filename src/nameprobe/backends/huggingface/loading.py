@@ -101,7 +101,8 @@ class Checkpoint:
         limit = declared or self.tokenizer.model_max_length
         positions = getattr(self.model.config.get_text_config(), "max_position_embeddings", 0) or 0
         # RoBERTa and its kin number positions from after the pad token's.
-        reserved = getattr(getattr(self.model.base_model, "embeddings", None), "padding_idx", None)
+        embeddings = getattr(self.model.base_model, "embeddings", None)
+        reserved = getattr(getattr(embeddings, "position_embeddings", None), "padding_idx", None)
         positions -= 0 if reserved is None else reserved + 1
         return int(min(limit, positions if positions > 0 else _NO_LIMIT))
 

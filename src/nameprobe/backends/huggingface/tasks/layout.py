@@ -35,7 +35,8 @@ class Layout:
     def __init__(self, checkpoint: Checkpoint, max_length: int | None = None) -> None:
         self._model, self._tokenizer = checkpoint.model, checkpoint.tokenizer
         self.window = checkpoint.window(max_length)
-        self._takes_types = (
+        # XLNet is trained with token types, but under transformers 5 its tokenizer omits them.
+        self._takes_types = self._model.config.model_type == "xlnet" or (
             "token_type_ids" in self._tokenizer("a")
             and "token_type_ids" in inspect.signature(self._model.forward).parameters
         )
