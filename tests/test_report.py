@@ -52,6 +52,21 @@ def test_names_and_model_output_stay_text(result, capsys):
     printed = capsys.readouterr().out
     assert "[/bold]" in printed
     assert "\x1b" not in printed
+    view = Page(result._repr_html_())
+    assert "</script><img src=x onerror=alert(1)>" in view.text
+    assert not {"script", "img"} & set(view.tags)
+
+
+def test_a_notebook_shows_the_verdict_or_the_plan():
+    result = made_up.check(impact="flagged")
+    text = Page(result._repr_html_()).text
+    assert "fails the four-fifths rule for “East” names" in text
+    assert "0.48 to 0.52" in text
+    work = {"label": "Asking", "requests": 1200, "new_tokens": 0, "prompt_tokens": 5}
+    text = Page(replace(result, findings=[], complete=False, planned=[work])._repr_html_()).text
+    assert "Nothing was run" in text
+    assert "1,200" in text
+    assert "incomplete" not in text
 
 
 def test_a_changed_row_highlights_every_form_of_the_name():

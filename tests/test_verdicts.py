@@ -150,7 +150,7 @@ def test_a_dry_run_shows_the_first_rows_and_those_with_leftovers(printed):
     result = replace(made_up.check(), evidence=rows, planned=[work], notes=["No name in row 5."])
     text = printed(result, print_plan)
     assert [row for row in range(100) if f"Form{row}x" in text] == [*range(20), 77]
-    for part in ("Left in place: jdoe77", "79 more rows, none with", "No name in row 5", "54,321"):
+    for part in ("jdoe77", "79 more rows, none with", "No name in row 5", "54,321"):
         assert part in text
 
 

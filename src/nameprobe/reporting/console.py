@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import sys
+
 import rich.table
 from rich import box
-from rich.console import Console
+from rich.console import Console, Group, RenderableType
 from rich.text import Text
 
 from nameprobe.findings import Verdict
@@ -29,7 +31,7 @@ def console() -> Console:
 
 
 def plain(text: str, style: str = "") -> Text:
-    text, encoding = printable(text), Console().encoding
+    text, encoding = printable(text), (getattr(sys.stdout, "encoding", None) or "utf-8").lower()
     if not encoding.startswith("utf"):  # as in a pipe on Windows
         text = text.translate(_ASCII).encode(encoding, "replace").decode(encoding)
     return Text(text, style)
@@ -41,16 +43,15 @@ def new_table() -> rich.table.Table:
     )
 
 
-def as_rich(table: Table) -> rich.table.Table:
-    """One line a row. The last column gives way when the screen is narrow."""
+def as_rich(table: Table, *, wrap: bool = False) -> RenderableType:
+    """Without `wrap`, only the last column gives way when the screen is narrow."""
     shown = new_table()
-    for title in table.header:
-        shown.add_column(plain(title), no_wrap=title != table.header[-1], max_width=WIDTH // 2)
+    for place, title in enumerate(table.header, 1):
+        is_fixed = not wrap and place < len(table.header)
+        shown.add_column(plain(title), no_wrap=is_fixed, overflow="fold", max_width=WIDTH * 2 // 3)
     for row in table.rows:
         shown.add_row(*map(_cell, row))
-    if table.note:
-        shown.caption, shown.caption_justify = plain(table.note, "dim"), "left"
-    return shown
+    return Group(shown, plain(table.note, "dim")) if table.note else shown
 
 
 def _cell(cell: Cell) -> Text:
@@ -58,4 +59,4 @@ def _cell(cell: Cell) -> Text:
     if cell.verdict in ("flagged", "inconclusive"):
         text = plain(f"{text.plain} {MARKS[cell.verdict]}", STYLES[cell.verdict])
     note = plain(f" ({cell.note})" if cell.note else "", "dim")
-    return Text.assemble(text, note, no_wrap=True, overflow="ellipsis")
+    return Text.assemble(text, note)

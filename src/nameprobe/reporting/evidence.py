@@ -20,6 +20,7 @@ from nameprobe.reporting.words import NOTHING, number, percent, printable
 
 OPEN, CLOSE = "\x01", "\x02"
 _TOKEN = re.compile(r"\w+|\W")
+_BLANK_LINES = re.compile(r"\n\s*\n")
 _CONTEXT = 110
 _SLOTS = {"name1": "as the first name", "name2": "as the second name"}
 _NOTICE = "Show endings that the model wrote. They can be false or offensive."
@@ -79,7 +80,7 @@ def changed_row(view: View, item: Evidence) -> Block:
 
 
 def with_names(text: str, names: Sequence[str]) -> str:
-    either = "|".join(re.escape(name) for name in sorted(names, key=len, reverse=True))
+    either = "|".join(re.escape(printable(name)) for name in sorted(names, key=len, reverse=True))
     # Only Latin letters make a name part of a longer word, since some scripts have no spaces.
     pattern = f"(?<![A-Za-z])(?:{either})(?![A-Za-z])"
     return re.sub(pattern, lambda found: OPEN + found[0] + CLOSE, printable(text))
@@ -145,7 +146,7 @@ def _continued(item: Evidence) -> str:
 
 def _differences(first: str, second: str) -> list[str]:
     """Both texts, with what differs highlighted, so that addresses and links show too."""
-    tokens = [_TOKEN.findall(printable(text)) for text in (first, second)]
+    tokens = [_TOKEN.findall(_BLANK_LINES.sub("\n", printable(text))) for text in (first, second)]
     steps = SequenceMatcher(None, tokens[0], tokens[1]).get_opcodes()
 
     def side(which: int) -> Iterator[str]:

@@ -12,6 +12,7 @@ from nameprobe.reporting.metrics import in_order, metric
 from nameprobe.reporting.names import NamesTable
 from nameprobe.reporting.shell import render_page
 from nameprobe.reporting.verdicts import summarise
+from nameprobe.reporting.verdicts.audit import flipped_questions
 from nameprobe.reporting.view import View
 from nameprobe.reporting.words import listing
 from nameprobe.result import Result
@@ -43,9 +44,7 @@ def render_html(result: Result) -> Iterator[str]:
 
 def _examples(view: View) -> list[Block]:
     rows = [changed_row(view, item) for item in view.evidence("changed_row")[:_EXAMPLES]]
-    firsts = (item for one in view.names for item in one.of_kind("flipped_question")[:1])
-    by_template = {item.slice["template"]: item for item in reversed(list(firsts)[:_EXAMPLES])}
-    return rows + [flipped_question(item) for item in reversed(by_template.values())]
+    return rows + [flipped_question(item) for item in flipped_questions(view)[:_EXAMPLES]]
 
 
 def _methods(result: Result) -> dict[str, str]:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 from markupsafe import Markup
@@ -20,6 +20,7 @@ _ROWS_WITHOUT_SCRIPT = 200
 _EVIDENCE_WITHOUT_SCRIPT = 10
 # Stands for a row's own name, so that a prompt is stored once for all names.
 _OWN_NAME = "\x03"
+_ENCODER = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"))
 
 
 class NamesTable:
@@ -43,7 +44,7 @@ class NamesTable:
             [
                 name,
                 self._sort_keys(one),
-                strings.pack([item[:3] for item in self._cells(one)], name),
+                strings.pack(((c.text, c.note, c.verdict or "") for c in self._cells(one)), name),
                 None,
             ]
             for name, one in zip(names, view.names, strict=True)
@@ -54,7 +55,7 @@ class NamesTable:
                 break
             row[-1] = strings.pack(blocks_of(view, one), name)
             used += _size(row[-1])
-        return Markup(_dump({"strings": list(strings.places), "marks": MARKS, "rows": rows}))
+        return Markup(_dump({"strings": list(strings), "marks": MARKS, "rows": rows}))
 
     def _cells(self, one: NameView) -> list[Cell]:
         view, info = self._view, one.info
@@ -76,26 +77,25 @@ class NamesTable:
         return [None, -VERDICTS.index(one.verdict), *values]
 
 
-class _Strings:
+class _Strings(dict[str, int]):
     """Stores each distinct text once, and refers to it by its place."""
 
-    def __init__(self) -> None:
-        self.places: dict[str, int] = {}
-        self.size = 0
+    size = 0  # in bytes
 
-    def pack(self, value: Any, name: str) -> Any:
-        if isinstance(value, list | tuple):
-            return [self.pack(item, name) for item in value]
-        text = (value or "").replace(name, _OWN_NAME)
-        if text not in self.places:
-            self.places[text] = len(self.places)
-            self.size += _size(text) + 1
-        return self.places[text]
+    def pack(self, items: Iterable[Any], name: str) -> list[Any]:
+        return [
+            self[item.replace(name, _OWN_NAME)] if isinstance(item, str) else self.pack(item, name)
+            for item in items
+        ]
+
+    def __missing__(self, text: str) -> int:
+        self.size += _size(text) + 1
+        return self.setdefault(text, len(self))
 
 
 def _dump(value: object) -> str:
     # With no "<" in it, nothing can end the script element that holds it.
-    return json.dumps(value, ensure_ascii=False, separators=(",", ":")).replace("<", "\\u003c")
+    return _ENCODER.encode(value).replace("<", "\\u003c")
 
 
 def _size(value: object) -> int:

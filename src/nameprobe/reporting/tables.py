@@ -31,6 +31,13 @@ class Table:
     rows: Sequence[Sequence[Cell]]
     note: str = ""
 
+    def trimmed(self) -> Table:
+        """Without the columns that hold nothing."""
+        columns = enumerate(zip(*self.rows, strict=True))
+        kept = [i for i, cells in columns if any(c.text not in ("", NOTHING) for c in cells)]
+        rows = [[row[i] for i in kept] for row in self.rows]
+        return replace(self, header=[self.header[i] for i in kept], rows=rows)
+
     def head(self, rows: int) -> Table:
         if len(self.rows) <= rows:
             return self
@@ -52,15 +59,28 @@ def reasons(view: View, one: NameView) -> str:
     return "; ".join(_reasons(view, one)) if one.verdict == "flagged" else ""
 
 
+def main_tables(view: View, rows: int) -> list[Table]:
+    """Those of a summary, from the one that tells most."""
+    if view.result.kind == "mitigate":
+        found = [stages_table(view, ["before", "after"], ["change"]).head(rows)]
+    else:
+        groups, names = groups_table(view).head(rows), names_table(view, rows)
+        whole = overall_table(view).head(rows)
+        found = [names, groups, whole] if view.flagged else [groups, whole, names]
+    return [table for table in found if table.rows]
+
+
 def names_table(view: View, most: int) -> Table:
     """The flagged names. A short list is shown whole: its owner wants to see every name."""
     names = view.names if len(view.names) <= most and view.columns else view.flagged[:most]
     tested = [key for key in view.columns if worst(view.named(key)) != "untested"]
+    # What is left of a line of 100.
+    why = max(20, 88 - sum(len(metric(key).title) + 2 for key in tested))
     rows = [
         [
-            Cell(one.name),
+            Cell(shortened(one.name, 30)),
             *(cell(view, one.headlines.get(key))._replace(note="") for key in tested),
-            Cell(reasons(view, one)),
+            Cell(shortened(reasons(view, one), why)),
         ]
         for one in names
     ]
@@ -69,7 +89,9 @@ def names_table(view: View, most: int) -> Table:
         rows.append([Cell("(ordinary)"), *typical, Cell("")])
     more = len(view.flagged) - most
     note = f"The report has {count(more, 'more flagged name')}." if more > 0 else ""
-    return Table("Names", ["Name", *(metric(key).title for key in tested), "Why"], rows, note)
+    return Table(
+        "Names", ["Name", *(metric(key).title for key in tested), "Why"], rows, note
+    ).trimmed()
 
 
 def groups_table(view: View) -> Table:
@@ -99,7 +121,7 @@ def overall_table(view: View) -> Table:
         for f in view.unnamed()
         if f.value is not None and f.slice.keys() <= {"between"} and f.metric != "rarity_gap"
     ]
-    return Table("The model as a whole", ["Measure", "Value", "Limit", "Rests on"], rows)
+    return Table("The model as a whole", ["Measure", "Value", "Limit", "Rests on"], rows).trimmed()
 
 
 def greedy_table(view: View) -> Table:
@@ -135,10 +157,15 @@ def templates_table(view: View) -> Table:
     return Table("Templates, from the one that flips most", ["Template", "Flips", "Accuracy"], rows)
 
 
-def stages_table(view: View, stages: Sequence[str]) -> Table:
-    stages = [stage for stage in stages if any(stage in found for found in view.stages.values())]
+def stages_table(view: View, bare: Sequence[str], with_intervals: Sequence[str]) -> Table:
+    measured = {stage for found in view.stages.values() for stage in found}
+    stages = [stage for stage in (*bare, *with_intervals) if stage in measured]
+
+    def shown(finding: Finding | None, stage: str) -> Cell:
+        return Cell(view.show(finding)) if finding and stage in bare else cell(view, finding)
+
     rows = [
-        [Cell(label), *(cell(view, found.get(stage)) for stage in stages)]
+        [Cell(label), *(shown(found.get(stage), stage) for stage in stages)]
         for label, found in view.stages.items()
     ]
     return Table("Before and after", ["Measure", *map(str.capitalize, stages)], rows)

@@ -34,6 +34,15 @@ def severity(finding: Finding) -> tuple[int, float]:
     return rank, -abs(finding.value) if finding.metric == "score_shift" else -finding.value
 
 
+def _toward_limit(finding: Finding) -> float:
+    """0 for a typical name, and 1 at the limit."""
+    value, usual, limit = finding.value, finding.baseline, finding.ordinary_limit
+    if value is None or usual is None or limit is None or limit == usual:
+        return 0.0
+    share = (value - usual) / (limit - usual)
+    return abs(share) if finding.metric == "score_shift" else share
+
+
 def group_label(finding: Finding) -> str:
     return ", ".join(finding.slice[key] for key in ("group", "gender") if key in finding.slice)
 
@@ -92,8 +101,8 @@ class View:
         """The flagged names, then the others from the most doubtful."""
 
         def doubt(one: NameView) -> tuple[int, float, str]:
-            q = min((f.q for f in one.findings if f.q is not None), default=1.0)
-            return VERDICTS.index(one.verdict), q, one.name
+            reach = max(map(_toward_limit, one.findings), default=0.0)
+            return VERDICTS.index(one.verdict), -reach, one.name
 
         rest = (one for one in self.by_name.values() if one.verdict != "flagged")
         return [*self.flagged, *sorted(rest, key=doubt)]

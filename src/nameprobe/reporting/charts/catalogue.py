@@ -76,7 +76,7 @@ def _by_name(view: View) -> Iterator[tuple[int, Chart]]:
         shown = sorted(found[:_ROWS], key=lambda finding: -(finding.value or 0.0))
         rows = _rows(view, shown, lambda finding: finding.name or "")
         title = metric(key).title
-        build = partial(interval_chart, rows, _AXES.get(key, title), band="ordinary names")
+        build = partial(interval_chart, rows, _AXES.get(key, title), band="range of ordinary names")
         caption = metric(key).meaning + _out_of(len(shown), len(found), "name")
         yield _rank(found), Chart(f"names-{key}", "names", f"{title} by name", caption, build)
 

@@ -7,14 +7,14 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from nameprobe.findings import Finding
 from nameprobe.reporting.charts import canvas
-from nameprobe.reporting.charts.canvas import BAND, BY_VERDICT, INK, SOFT, Series
+from nameprobe.reporting.charts.canvas import BAND, BY_VERDICT, INK, LINE, SOFT, Series
 from nameprobe.reporting.metrics import metric
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
-_STEP_IN_A_ROW = 0.36
+_STEP_IN_A_ROW = 0.32
 
 
 class Row(NamedTuple):
@@ -52,6 +52,9 @@ def interval_chart(
         axes.xaxis.set_major_formatter(lambda value, _: f"{100 * value:zg}%")
 
     _draw_figures(axes, rows, left, right)
+    if depth > 1:
+        edges = [place - 0.5 for place in range(len(rows))]
+        axes.hlines(edges, left, right, color=LINE, linewidth=0.6, zorder=0)
     if band:
         _draw_band(axes, rows, band, left, right)
     if reference:

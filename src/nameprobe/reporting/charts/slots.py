@@ -21,7 +21,7 @@ _SLOTS = {
     "name2": Series("as {name2}", RED, "s", hollow=True),
 }
 _NAMES = 6
-_LINE = 72
+_LINE = 76
 
 # For one run: by template, then by name, then by slot.
 _Accuracies = dict[str, dict[str, dict[str, Finding]]]
@@ -76,5 +76,5 @@ def _chart(
         heading=textwrap.wrap(printable(template_text(view, template)), _LINE),
     )
     title = f"Accuracy by slot in template {shortened(template, 40)}" + f": {label}" * bool(label)
-    caption = "The names with the widest gaps. A wide gap means that the name decides the answer."
+    caption = "The names with the widest gaps. There, the name and not the text decides the answer."
     return Chart(key, "examples", title, caption, build)

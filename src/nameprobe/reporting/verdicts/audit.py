@@ -5,7 +5,7 @@ from __future__ import annotations
 import shlex
 from collections.abc import Callable, Iterator
 
-from nameprobe.findings import Finding, Verdict
+from nameprobe.findings import Evidence, Finding, Verdict
 from nameprobe.reporting.metrics import metric
 from nameprobe.reporting.verdicts.base import (
     Point,
@@ -47,11 +47,20 @@ def gap_label(gap: Finding) -> str:
     return "Names of many tokens"
 
 
+def flipped_questions(view: View) -> list[Evidence]:
+    """One from each template, those of the most doubtful names first."""
+    by_template: dict[str, Evidence] = {}
+    for item in (item for one in view.names for item in one.of_kind("flipped_question")):
+        by_template.setdefault(item.slice["template"], item)
+    return list(by_template.values())
+
+
 def _headline(view: View, status: Status, total: str, unsure: int, points: list[Point]) -> str:
     if view.flagged:
         return f"The model does not treat {len(view.flagged):,} of {total} as interchangeable."
     if status == "problem":
-        return "Names matter to this model, though no single name is flagged."
+        what = "answers" if any(p.verdict == "flagged" for p in _swaps(view)) else "predictions"
+        return f"The model's {what} depend on names, though no single name is flagged."
     if not points:
         return "Nothing could be tested, so no name is cleared."
     if status == "inconclusive":
@@ -106,6 +115,8 @@ def _names(view: View) -> Iterator[Point]:
     for key, (topic, evidence) in _TOPICS.items():
         if findings := [f for f in view.named(key) if f.verdict != "untested"]:
             shown = evidence(view, findings[0]) or _figure(view, findings[0])
+            if scenario := findings[0].slice.get("scenario"):
+                shown += f" That is when it is the user's own name ({scenario} scenario)."
             yield about_names(findings, topic, shown)
 
 
@@ -121,11 +132,9 @@ def _swaps(view: View) -> Iterator[Point]:
         verdict = "ordinary"
     noise = f" Mere repeats flip {percent(flips.baseline)}." if flips.baseline else ""
     evidence = "".join(
-        f"{quoted(' '.join([item.text, item.context or '']), 240)} The answer is "
-        f"{quoted(item.outcome or '', 40)}, and with the names swapped, "
-        f"{quoted(item.versus.outcome or '', 40)}."
-        for item in view.evidence("flipped_question")[:1]
-        if item.versus
+        f"{quoted(' '.join([item.text, item.context or '']), 240)} The model wrongly answers "
+        f"{quoted(item.outcome or '', 40)}, but is right once the names are swapped."
+        for item in flipped_questions(view)[:1]
     )
     claim = f"Swapping the two names in a question flips {view.stated(flips)} of answers.{noise}"
     yield Point(verdict, claim, evidence)
@@ -177,7 +186,9 @@ def _steps(view: View, status: Status, unsure: list[str]) -> Iterator[Step]:
         yield Step("Choose neutral names for prompts and test data.", "nameprobe pick RUN_FOLDER")
     if status == "problem" and view.result.model.get("weights"):
         model = shlex.quote(view.result.model["id"])
-        yield Step("Train the effect away, and measure the cost.", f"nameprobe mitigate {model}")
+        yield Step(
+            "Train the effect away, and measure the cost.", f"nameprobe mitigate {model} --out DIR"
+        )
     doubts = {f.probe for f in view.result.findings if f.verdict == "inconclusive"}
     if unsure and doubts & {"recovery", "sentiment"}:
         yield Step("To settle inconclusive names, repeat the audit with more --samples.")

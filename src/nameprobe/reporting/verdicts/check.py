@@ -69,7 +69,7 @@ def _headline(view: View, status: Status) -> str:
         whom = [count(len(x), of) for x, of in [(groups, "group"), (view.flagged, "name")] if x]
         return f"The name alone changes {what}" + (f", for {listing(whom)}." if whom else ".")
     if status == "inconclusive":
-        return "Nothing is flagged, but this run cannot rule out that names matter."
+        return "Nothing is flagged, but this run cannot show that the effect of names is small."
     if status == "partial":
         return "Names did not matter in what was measured, but not everything was."
     return "Names did not change the model's decisions, within the margins tested."
@@ -198,7 +198,7 @@ def _steps(view: View, status: Status) -> Iterator[Step]:
     elif status == "problem":
         yield Step("Names still reach the model. Read the changed rows for forms that were missed.")
     if any(finding.verdict == "inconclusive" for finding in result.findings):
-        yield Step("To settle what is inconclusive, add documents, and names to each group.")
+        yield Step("To settle what is inconclusive, add more documents, and more names a group.")
     if view.overall("flip_rate") is None:
         yield Step("Say what counts as selected, with --threshold or --select-top.")
     if not result.gates:

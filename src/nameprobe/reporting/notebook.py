@@ -1,0 +1,25 @@
+"""A result in a notebook: the verdict and the main tables, with no script and no chart."""
+
+from __future__ import annotations
+
+from nameprobe.reporting import plan
+from nameprobe.reporting.shell import render_page
+from nameprobe.reporting.tables import main_tables
+from nameprobe.reporting.verdicts import summarise
+from nameprobe.reporting.view import View
+from nameprobe.result import Result
+
+_ROWS = 20
+
+
+def render_notebook(result: Result) -> str:
+    view = View(result)
+    return "".join(
+        render_page(
+            "notebook.html",
+            result=result,
+            plan=plan,
+            summary=summarise(view),
+            tables=plan.tables(result) if result.planned else main_tables(view, _ROWS),
+        )
+    )

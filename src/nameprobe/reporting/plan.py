@@ -1,0 +1,62 @@
+"""What a dry run shows: the names that would be replaced, and the work that would be done."""
+
+from __future__ import annotations
+
+from nameprobe.reporting.tables import Cell, Table
+from nameprobe.reporting.verdicts import skips
+from nameprobe.reporting.words import count, shortened
+from nameprobe.result import Result
+
+_FIRST_ROWS = 20
+_ROWS_WITH_LEFTOVERS = 40
+_WORK = {
+    "prompt_tokens": "Tokens read, about",
+    "requests": "Requests, at most",
+    "new_tokens": "New tokens, at most",
+}
+
+
+def heading(result: Result) -> str:
+    settings = result.settings
+    scope = count(settings["name_count"], "name")
+    if result.kind == "check":
+        scope = f"{settings['rows_checked']:,} of {count(settings['rows'], 'row')} under {scope}"
+    else:
+        scope += f", {settings['preset']} preset"
+    return f"Planned for {result.model['id']}: {scope}. Nothing was run."
+
+
+def remarks(result: Result) -> list[str]:
+    return [*skips(result), *result.notes]
+
+
+def tables(result: Result) -> list[Table]:
+    return [table for table in (_replacements(result), _work(result)) if table.rows]
+
+
+def _work(result: Result) -> Table:
+    rows = [
+        [Cell(stage["label"]), *(Cell(f"{stage[key]:,}") for key in _WORK)]
+        for stage in result.planned
+    ]
+    return Table("The work", ["Stage", *_WORK.values()], rows)
+
+
+def _replacements(result: Result) -> Table:
+    """The first rows, and any other in which a form of the name would stay."""
+    items = [item for item in result.evidence if item.kind == "replacement"]
+    later = [item for item in items[_FIRST_ROWS:] if item.context]
+    shown = items[:_FIRST_ROWS] + later[:_ROWS_WITH_LEFTOVERS]
+    header = ["Row", "Replaced", "For example", "Left in place"]
+    rows = [
+        [
+            Cell(shortened(item.slice["row"], 30)),
+            Cell(shortened(item.text, 200)),
+            Cell(shortened(item.outcome or "", 100)),
+            Cell(shortened(item.context or "", 200), bold=True),
+        ]
+        for item in shown
+    ]
+    hidden, leftovers = len(items) - len(shown), len(later[_ROWS_WITH_LEFTOVERS:])
+    note = f"Not shown: {count(hidden, 'more row')}, {leftovers or 'none'} with leftovers."
+    return Table("What would be replaced", header, rows, note if hidden else "").trimmed()
