@@ -67,6 +67,12 @@ class Result:
         frame = pd.DataFrame([asdict(finding) for finding in self.findings], columns=columns)
         return frame.join(pd.DataFrame(list(frame["slice"])).add_prefix("slice_"))
 
+    def _repr_html_(self) -> str:
+        """What a notebook shows."""
+        from nameprobe.reporting.notebook import render_notebook
+
+        return render_notebook(self)
+
     def __repr__(self) -> str:
         state = f"{len(self.flagged)} names flagged" if self.complete else "incomplete"
         return f"<Result for {self.model['id']}: {len(self.findings)} findings, {state}>"
