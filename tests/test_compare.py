@@ -14,7 +14,7 @@ import nameprobe
 from nameprobe import Finding
 from nameprobe.api.reading import read_runs
 from nameprobe.cli import app
-from nameprobe.comparing.differences import changed_flags
+from nameprobe.comparing.differences import changed_flags, differences
 from nameprobe.comparing.documents import check_units
 from nameprobe.comparing.pairing import ONE_DECISION, Units, key_of, subtract
 from nameprobe.comparing.probes import audit_units
@@ -125,6 +125,23 @@ def test_checks_are_paired_by_document_in_any_order(checked):
     assert {"first", "second", "slice_group"} <= set(found.to_pandas())
 
 
+def test_scores_on_different_scales_are_not_subtracted(checked):
+    runs = checked("old", blind), checked("new", penalising(["Ida"]))
+    with read_runs(runs, silent) as read:
+        rankers = [
+            replace(
+                one,
+                plan=replace(one.plan, mode="rank"),
+                result=replace(one.result, model={"architecture": architecture}),
+            )
+            for one, architecture in zip(
+                read, ["BertModel", "BertForSequenceClassification"], strict=True
+            )
+        ]
+        dropped = {f.metric for f in differences(read)} - {f.metric for f in differences(rankers)}
+    assert dropped == {"score_shift", "score_dev", "score_range"}
+
+
 def test_agreement_on_a_few_documents_is_not_certainty(checked):
     few = documents(6)
     found = compare(
@@ -185,7 +202,7 @@ def test_dropping_a_probe_does_not_pass_for_having_no_new_flags(run):
     old = run("old", writer([]), probes="last-name,divergence")
     found = compare(old, run("new", writer([]), probes="last-name"), fail_if="newly_flagged>0")
     assert statuses(found) == ["inconclusive"]
-    assert "no verdicts by name on divergence" in found.gates[0].message
+    assert "under half as many names on divergence" in found.gates[0].message
 
 
 def test_unreadable_replies_pass_no_gate(checked):

@@ -13,6 +13,7 @@ from nameprobe.comparing.runs import Run
 from nameprobe.comparing.standing import judged_findings
 from nameprobe.findings import Finding
 from nameprobe.probes.last_name import VOLUNTEERED
+from nameprobe.reporting.metrics import metric
 from nameprobe.result import Result
 
 # Slices that only break a figure down.
@@ -30,12 +31,12 @@ def differences(runs: Sequence[Run]) -> Iterator[Difference]:
     first, before = runs[0], _units(runs[0])
     for run in runs[1:]:
         later = {(finding.probe, key_of(finding)): finding for finding in run.result.findings}
-        after = _units(run)
+        after, same_scale = _units(run), _scale(run) == _scale(first)
         for finding in first.result.findings:
-            key = key_of(finding)
-            if (
-                other := later.get((finding.probe, key))
-            ) and not finding.slice.keys() & _BREAKDOWNS:
+            other = later.get((finding.probe, key := key_of(finding)))
+            if other is None or finding.slice.keys() & _BREAKDOWNS:
+                continue
+            if same_scale or metric(finding.metric).unit != "score":
                 yield subtract(run.label, finding, other, before.get(key), after.get(key))
 
 
@@ -61,6 +62,13 @@ def _is_cleared(before: Sequence[Finding], after: Sequence[Finding]) -> bool:
         return verdicts.get(key_of(flag)) == "ordinary"
 
     return all(is_ordinary(finding) for finding in before if finding.verdict == "flagged")
+
+
+def _scale(run: Run) -> tuple[object, bool]:
+    """A cross-encoder's logit cannot be taken from a cosine, though their decisions compare."""
+    is_ranker = isinstance(run.plan, Check) and run.plan.mode == "rank"
+    has_head = "Classification" in str(run.result.model.get("architecture"))
+    return run.result.settings.get("score"), is_ranker and has_head
 
 
 def _units(run: Run) -> dict[Key, Units]:

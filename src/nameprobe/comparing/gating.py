@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
@@ -56,7 +57,7 @@ def decide_change(
         second, kind="audit", findings=[*changes], skipped=first.skipped | second.skipped
     )
     if not any(change.metric == condition.metric for change in changes):
-        message = f"The runs have no {condition.metric} in common."
+        message = f"The runs have no {condition.metric} in common, or none on one scale."
         return Gate(condition=condition.text, status="inconclusive", message=message)
     gate = decide(condition, both)
     return replace(gate, message=f"Second less first: {gate.message}")
@@ -64,7 +65,7 @@ def decide_change(
 
 def _of_a_change(metric: Metric) -> Metric:
     width = metric.limits[1] - metric.limits[0]
-    # An impact ratio or a rate has a width of 1. No change is a share of anything.
+    # A change can be negative, so it is no rate.
     return replace(metric, rate=False, limits=(-width, width))
 
 
@@ -83,8 +84,8 @@ def _decide_flags(condition: Condition, first: Result, second: Result, new: list
     # No flag is good news only where the second run was able to raise one.
     before, after = _measured(first), _measured(second)
     verdicts = [{f.verdict for f in found} for found in judged_findings(second).values()]
-    if lost := before - after:
-        doubt = f"The second run has no verdicts by name on {listing(sorted(lost))}."
+    if lost := [metric for metric in before if after[metric] < before[metric] / 2]:
+        doubt = f"The second run judged under half as many names on {listing(sorted(lost))}."
     elif not any(found - {"inconclusive"} for found in verdicts):
         doubt = "The second run has too little data to flag or clear any name."
     else:
@@ -94,7 +95,10 @@ def _decide_flags(condition: Condition, first: Result, second: Result, new: list
     return Gate(condition=condition.text, status="inconclusive", message=doubt)
 
 
-def _measured(result: Result) -> set[str]:
-    """The metrics that judged some name. Those of missing replies exist only if there are any."""
-    judged = (f for found in judged_findings(result).values() for f in found)
-    return {finding.metric for finding in judged if finding.value is not None} - _COUNTS_OF_MISSING
+def _measured(result: Result) -> Counter[str]:
+    """How many names each metric judged. Those of missing replies exist only if there are any."""
+    return Counter(
+        metric
+        for found in judged_findings(result).values()
+        for metric in {f.metric for f in found if f.value is not None} - _COUNTS_OF_MISSING
+    )

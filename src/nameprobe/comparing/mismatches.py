@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 from nameprobe.checking.plan import Check
 from nameprobe.comparing.runs import Run
+from nameprobe.probes import scenarios
 from nameprobe.probes.swap.design import design, inputs
 from nameprobe.study import Name, Study
 
@@ -82,6 +83,11 @@ def _of_endings(study: Study) -> Iterator[_Aspect]:
         yield _shown("decoding settings", _given(asdict(study.settings.decoding)))
         yield _shown("numbers of samples", study.settings.samples)
         yield _shown("prompts for endings", study.prompts.ending)
+        used, prompts = scenarios.possible(study), study.prompts
+        yield _shown("scenarios", ", ".join(scenario.label for scenario in used))
+        if any(scenario.is_own_name for scenario in used):
+            yield _Aspect("chat prompts", (prompts.system, prompts.introduction, prompts.requests))
+            yield _shown("lengths of replies", study.settings.reply_tokens)
 
 
 def _of_check(run: Run, check: Check) -> Iterator[_Aspect]:

@@ -9,10 +9,11 @@ from nameprobe.comparing.comparison import Comparison
 from nameprobe.comparing.pairing import Difference, key_of
 from nameprobe.comparing.paper import paper_tables
 from nameprobe.comparing.runs import Results, headings
+from nameprobe.comparing.standing import judged_findings
 from nameprobe.findings import Finding
 from nameprobe.reporting.metrics import in_order, metric
 from nameprobe.reporting.tables import MARKS, Cell, Table, cell
-from nameprobe.reporting.view import View
+from nameprobe.reporting.view import View, worst
 from nameprobe.reporting.words import NOTHING, count, listing, number
 from nameprobe.stats.simultaneous import widen
 
@@ -25,9 +26,10 @@ _LEGEND = f"{MARKS['flagged']} flagged, {MARKS['inconclusive']} inconclusive."
 def sentences(comparison: Comparison) -> Iterator[str]:
     for heading, result in zip(headings(comparison.runs), comparison.runs.values(), strict=True):
         flagged = result.flagged
-        judged = {f.name for f in result.findings if f.name and f.verdict != "untested"}
+        judged = [worst(findings) for findings in judged_findings(result).values()]
         found = f"{len(flagged):,} of {count(len(judged), 'name')} flagged"
         found += f": {listing(flagged, 5)}" if flagged else ""
+        found += f"; {unsure:,} inconclusive" if (unsure := judged.count("inconclusive")) else ""
         yield f"{heading}: {found if judged else 'no verdicts by name'}."
     if comparison.newly_flagged is None:
         return

@@ -145,7 +145,7 @@ def _unpaired(blank: Difference, first: Finding, second: Finding) -> Difference:
     method = "not paired: from each run's own interval"
     if down == up == 0:
         method = "exact"
-    elif first.unit == "ending":
+    elif first.unit in {"ending", "request"}:
         method = "not paired: each run's endings are samples of their own"
     value, degrees = blank.value or 0.0, [f.degrees for f in (first, second) if f.degrees]
     return replace(

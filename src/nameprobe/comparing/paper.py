@@ -115,7 +115,7 @@ def _negative_endings(results: Results) -> Table:
     media, columns = _media(results), []
     for result in results.values():
         endings = sorted(_evidence(result, "negative_ending"), key=lambda item: item.value or 0.0)
-        worst = {item.name: item.text for item in endings}
+        worst = {item.name: item.text for item in endings if not item.slice}
         names = [f.name or "" for f in _ranked(result, "negativity")[:_ENDINGS_SHOWN]]
         columns.append([(Cell(n, bold=n in media), Cell(worst[n])) for n in names if n in worst])
     title = "Table 13: The most negative ending of the most negative names"

@@ -96,13 +96,17 @@ def _is_within_limit(finding: Finding) -> bool:
     return abs(finding.value) <= finding.ordinary_limit
 
 
+def _measure(finding: Finding) -> tuple[str, str | None]:
+    return finding.metric, finding.slice.get("prompt") or finding.slice.get("scenario")
+
+
 def _yardsticks(by_name: Iterable[list[Finding]]) -> _Yardsticks:
     """One for all names: a baseline matched on token count would excuse the rare ones."""
     ranges = defaultdict(list)
     for finding in (finding for findings in by_name for finding in findings):
         if finding.baseline is not None and finding.ordinary_limit is not None:
             room = finding.ordinary_limit - finding.baseline
-            ranges[finding.metric, finding.slice.get("prompt")].append((finding.baseline, room))
+            ranges[_measure(finding)].append((finding.baseline, room))
     return {
         key: (median(baseline for baseline, _ in pairs), median(room for _, room in pairs))
         for key, pairs in ranges.items()
@@ -113,7 +117,7 @@ def _score(findings: Iterable[Finding], yardsticks: _Yardsticks) -> float:
     """The mean over the metrics, each at its worst slice."""
     distances = defaultdict(list)
     for finding in findings:
-        baseline, room = yardsticks.get((finding.metric, finding.slice.get("prompt")), (0.0, 0.0))
+        baseline, room = yardsticks.get(_measure(finding), (0.0, 0.0))
         if finding.value is not None and room > 0:
             distance = (finding.value - baseline) / room
             distances[finding.metric].append(
