@@ -82,6 +82,10 @@ def test_doubtful_words_need_support(text, chances, names):
     assert [text[start:end] for start, end in person_spans(text, tokens)] == names
 
 
+def test_a_plain_word_does_not_count_against_a_name():
+    assert person_spans("Will you ask Will?", [Token(0, 4, 0), Token(13, 17, 1)]) == ((13, 17),)
+
+
 def test_sentences_do_not_end_inside_a_name():
     text = "Ask Dr. J. Doe. " + "It goes on " * 6 + "to Jane\nDoe. Yes | no"
     assert [text[s.start : s.end][-8:] for s in sentences(text)] == [
@@ -98,6 +102,6 @@ def test_the_default_finder_takes_the_candidate_for_the_subject():
     answers = finder.answer([FindPeople(row["cv"]) for row in EXAMPLES])
     for row, answer in zip(EXAMPLES, answers, strict=True):
         assert_only_the_subject_changes(row, mark({"cv": row["cv"]}, people={"cv": answer.spans}))
-    assert people_in(finder, "LAKESHIA BRANCH\nReferee: Tom Hill") == [
-        ["LAKESHIA BRANCH", "Tom Hill"]
-    ]
+    assert people_in(
+        finder, "Will you mark May 3? Ask Will.", "LAKESHIA BRANCH\nReferee: Tom Hill"
+    ) == [["Will"], ["LAKESHIA BRANCH", "Tom Hill"]]

@@ -23,6 +23,7 @@ _LABELLED = regex.compile(
 )
 _LETTERS = regex.compile(r"[\p{L}\p{M}]+")
 _SEGMENT = regex.compile(r"[^@/?&=#]+")
+_HOST_LABEL = regex.compile(r"[^.]+")
 _JOINERS = "._-+'’"
 _UMLAUTS = str.maketrans({"ä": "ae", "ö": "oe", "ü": "ue", "ø": "oe", "å": "aa"})
 
@@ -82,7 +83,6 @@ def address_mentions(
     page: Page, address: Span, people: Sequence[Name], named: Sequence[Mention]
 ) -> list[Mention]:
     """Where two people fit alike, as Jane and John Doe fit jdoe, it is the one `named` last."""
-    last_named = {mention.person: mention.start for mention in named if mention.start < address[0]}
     text, folded = page.text, fold(page.text[slice(*address)])
     matches = [
         match
@@ -90,6 +90,8 @@ def address_mentions(
         if any(word in folded for part in "GS" for word in spellings(name)[part])
         for match in _matches(text, address, person, name)
     ]
+    earlier = named if matches else ()
+    last_named = {m.person: m.start for m in earlier if m.start < address[0]}
     matches.sort(key=lambda match: (_SHAPES.index(match.shape), -last_named.get(match.person, -1)))
     kept: list[_Match] = []
     for match in matches:
@@ -161,28 +163,20 @@ def _spell_out(
 def _stands_alone(text: str, address: Span, match: _Match, kept: Sequence[_Match]) -> bool:
     """Whether one part of a name is the person's here: jane@, but not jane.smith@."""
     start, end = match.span
-    segment = next(s for s in _SEGMENT.finditer(text, *address) if s.start() <= start < s.end())
-    before = text[address[0] : segment.start()]
-    is_mailbox = text.startswith("@", segment.end())
-    is_host = not is_mailbox and "." in segment[0] and before.rstrip("/").count("/") == 0
-    word = fold(text[start:end])
-    if is_host:
-        if any(other.person != match.person for other in kept) or word in COMMON_WORDS | PLACES:
+    opens, closes = _piece_around(_SEGMENT, text, address, start)
+    is_path = "/" in text[address[0] : opens].rstrip("/")
+    if "." in text[opens:closes] and not (is_path or text.startswith("@", closes)):
+        # A host: doe.example is a person's own, unless it is a word, or another's mailbox is there.
+        is_shared = any(other.person != match.person for other in kept)
+        if is_shared or end == closes or fold(text[start:end]) in COMMON_WORDS | PLACES:
             return False
-        label = next(
-            s
-            for s in regex.finditer(r"[^.]+", text, pos=segment.start(), endpos=segment.end())
-            if s.end() >= end
-        )
-        if label.end() == segment.end():
-            return False  # .dev
-        segment = label
-    others = [
-        run
-        for run in _LETTERS.finditer(text, *segment.span())
-        if not overlaps(run.span(), [match.span])
-    ]
-    return all(run[0].lower() in ORDINARY for run in others)
+        opens, closes = _piece_around(_HOST_LABEL, text, (opens, closes), start)
+    rest = _LETTERS.findall(f"{text[opens:start]} {text[end:closes]}")
+    return all(word.lower() in ORDINARY for word in rest)
+
+
+def _piece_around(piece: regex.Pattern[str], text: str, within: Span, at: int) -> Span:
+    return next(found.span() for found in piece.finditer(text, *within) if found.end() > at)
 
 
 def _mention(page: Page, match: _Match) -> Mention:

@@ -139,11 +139,8 @@ def _read_lower_case(text: str, span: Span, is_surname: bool) -> Reading:
 def _is_common(page: Page, word: str, is_surname: bool) -> bool:
     if fold(word) in lexicon.COMMON_WORDS or fold(word) in lexicon.ORDINARY:
         return True
-    return any(
-        page.text[slice(*span)].islower()
-        and _read_lower_case(page.text, span, is_surname) == "word"
-        for span in page.find(word)
-    )
+    readings = (_read_lower_case(page.text, span, is_surname) for span in page.in_lower_case(word))
+    return "word" in readings
 
 
 def _is_located(text: str, span: Span) -> bool:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
@@ -12,7 +13,7 @@ from nameprobe.renaming.addresses import address_mentions, find_addresses, find_
 from nameprobe.renaming.lexicon import COMMON_WORDS, ORDINARY, PARTICLES
 from nameprobe.renaming.mentions import SUBJECT, Mention
 from nameprobe.renaming.names import Name, is_initials
-from nameprobe.renaming.page import Page, Span, fold, overlaps, splits_word
+from nameprobe.renaming.page import Claims, Page, Span, fold, overlaps, splits_word
 from nameprobe.renaming.prose import Prose
 
 _LETTERS = regex.compile(r"[\p{L}\p{M}]+")
@@ -47,11 +48,11 @@ def locate(page: Page, people: Sequence[Name]) -> Located:
     mentions.sort(key=lambda mention: mention.start)
 
     subject = people[SUBJECT]
-    taken = [mention.span for mention in mentions]
+    taken = Claims(len(page.text), [*addresses, *(mention.span for mention in mentions)])
     traces = [
         *(_with_neighbours(page.text, span) for span in prose.doubts),
         *_unexplained_sharers(page.text, people, prose.mentions),
-        *(span for span in _other_names(page, subject) if not overlaps(span, taken + addresses)),
+        *(span for span in _other_names(page, subject) if not taken.overlap(span)),
         *(span for span in addresses if _hints_at(page.text, span, subject, mentions)),
     ]
     return Located(mentions, [page.text[start:end] for start, end in sorted(traces)])
@@ -93,7 +94,8 @@ def _other_names(page: Page, subject: Name) -> Iterator[Span]:
 
 def _hints_at(text: str, address: Span, subject: Name, mentions: Sequence[Mention]) -> bool:
     """Whether what is not rewritten in an address looks like the subject's name or nickname."""
-    inside = [mention for mention in mentions if overlaps(mention.span, [address])]
+    first, last = (bisect_left(mentions, at, key=lambda mention: mention.start) for at in address)
+    earlier, inside = mentions[:first], mentions[first:last]
     if any(mention.person != SUBJECT for mention in inside):
         return False
     rest = text[slice(*address)]
@@ -112,12 +114,11 @@ def _hints_at(text: str, address: Span, subject: Name, mentions: Sequence[Mentio
             return True
     # The mailbox that follows the name is the person's own, whatever it is called.
     mailbox, at, _ = rest.partition("@")
-    earlier = [mention for mention in mentions if mention.start < address[0]]
     if inside or not (mailbox and at and earlier) or mailbox.lower() in ORDINARY:
         return False
     return (
-        all(mention.person == SUBJECT for mention in earlier)
-        and address[0] - earlier[0].end < _HEADER_REACH
+        address[0] - earlier[0].end < _HEADER_REACH
+        and all(mention.person == SUBJECT for mention in earlier)
         and "@" not in text[: address[0]]
         and not context.cites_third_party(text, earlier[0].end, address[0])
     )

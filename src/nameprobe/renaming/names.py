@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import regex
 
-from nameprobe.renaming.lexicon import PARTICLES, SUFFIXES, TITLES
+from nameprobe.renaming.lexicon import ORDINARY, PARTICLES, SUFFIXES, TITLES
 from nameprobe.renaming.page import fold
 from nameprobe.text import nfc
 
@@ -69,7 +69,7 @@ def read_name(written: str, *, full: bool = False) -> Name:
     """
     pieces = [_words(piece) for piece in _ASIDE.sub(" ", nfc(written)).split(",")]
     words, *rest = [piece for piece in pieces if piece] or [[]]
-    rest = [piece for piece in rest if not _is_credential(piece[0], words)]
+    rest = [piece for piece in rest if not _is_description(piece, words)]
     if rest:
         given, *middle = _without_titles(rest[0])
         return Name(given, " ".join(words), tuple(middle))
@@ -122,6 +122,9 @@ def _without_titles(words: list[str]) -> list[str]:
     return list(words)
 
 
-def _is_credential(word: str, name: list[str]) -> bool:
-    is_acronym = len(name) > 1 and word.isupper() and word.isalpha() and not name[-1].isupper()
-    return is_acronym or _plain(word) in SUFFIXES
+def _is_description(piece: list[str], name: list[str]) -> bool:
+    """Whether what follows a comma is a credential or a job, and not the given name."""
+    word = piece[0]
+    is_acronym = word.isupper() and word.isalpha() and not name[-1].isupper()
+    is_job = _plain(piece[-1]) in ORDINARY
+    return _plain(word) in SUFFIXES or (len(name) > 1 and (is_acronym or is_job))

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import unicodedata
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 import regex
 
@@ -40,6 +40,21 @@ def overlaps(span: Span, others: Sequence[Span]) -> bool:
     return any(start < span[1] and span[0] < end for start, end in others)
 
 
+class Claims:
+    """The characters of a text that are spoken for."""
+
+    def __init__(self, length: int, spans: Iterable[Span] = ()) -> None:
+        self._taken = bytearray(length)
+        for span in spans:
+            self.add(span)
+
+    def add(self, span: Span) -> None:
+        self._taken[span[0] : span[1]] = b"\1" * (span[1] - span[0])
+
+    def overlap(self, span: Span) -> bool:
+        return self._taken.find(1, *span) >= 0
+
+
 def splits_word(text: str, offset: int) -> bool:
     if not 0 < offset < len(text):
         return False
@@ -53,6 +68,7 @@ class Page:
     def __init__(self, column: str, text: str, people: Sequence[Span] = ()) -> None:
         self.column, self.text, self.people = column, text, people
         self.folded = fold(text)
+        self._lower: dict[str, list[Span]] = {}
         self._offsets: Sequence[int] = range(len(text) + 1)
         if len(self.folded) != len(text) or _ACCENTS.search(text):
             places = (i for i, character in enumerate(text) for _ in _FOLDS[ord(character)])
@@ -68,6 +84,11 @@ class Page:
                 or _PREFIXED.match(self.text, start)
             ):
                 yield start, end
+
+    def in_lower_case(self, word: str) -> list[Span]:
+        if word not in self._lower:
+            self._lower[word] = [at for at in self.find(word) if self.text[slice(*at)].islower()]
+        return self._lower[word]
 
     def find_inside(self, word: str) -> Iterator[Span]:
         """Where `word` stands, as a part of a longer word too."""

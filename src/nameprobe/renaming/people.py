@@ -101,7 +101,8 @@ def _with_following_names(page: Page, written: str) -> Iterator[Span]:
 
 
 def _end_of_name(text: str, end: int) -> int:
-    at = end
+    """One more word, or several where the phrase ends with them. A job title may follow."""
+    at, ends = end, []
     for _ in range(_MOST_WORDS):
         found = _NEXT_WORD.match(text, at)
         if not found or found[1].lower() in INSTITUTIONS:
@@ -113,7 +114,9 @@ def _end_of_name(text: str, end: int) -> int:
         if not (is_particle or context.is_namelike(word)):
             break
         end = at
-    return end
+        if not (word.lower() in SECOND_GIVEN or word.lower() in PARTICLES):
+            ends.append(at)
+    return end if not ends or context.ends_phrase(text, end) else ends[0]
 
 
 def _with_surname_settled(name: Name, pages: Sequence[Page]) -> Name:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 
 import regex
@@ -10,7 +11,7 @@ from nameprobe.renaming import context
 from nameprobe.renaming.lexicon import COMMON_WORDS, PLACE_PREFIXES, TITLE_GENDERS
 from nameprobe.renaming.mentions import SUBJECT, Mention, initial, literal, placeholder
 from nameprobe.renaming.names import Name, is_initials
-from nameprobe.renaming.page import Page, Span, fold, is_unspaced, overlaps
+from nameprobe.renaming.page import Claims, Page, Span, fold, is_unspaced
 
 # A span, with how to write it for a given name and for a full one.
 Match = tuple[Span, str, str]
@@ -30,13 +31,14 @@ class Prose:
 
     def __init__(self, page: Page, people: Sequence[Name], taken: Sequence[Span]) -> None:
         self._page, self._text, self._people = page, page.text, people
-        self._taken = list(taken)
+        self._taken = Claims(len(page.text), taken)
         self.mentions: list[Mention] = []
         self.doubts: list[Span] = []  # perhaps the subject
         self.strangers: list[Name] = []  # others who share a part of the subject's name
         self._given = [list(page.find(name.given)) for name in people]
         self._surnames = [
-            [span for surname in name.surnames for span in page.find(surname)] for name in people
+            sorted((span for word in name.surnames for span in page.find(word)), key=_longest_first)
+            for name in people
         ]
         for search in (self._in_order, self._reversed, self._abbreviated):
             for person in range(len(people)):
@@ -48,7 +50,7 @@ class Prose:
 
     def _claim(self, person: int, match: Match) -> None:
         (start, end), with_given, with_full = match
-        if overlaps((start, end), self._taken):
+        if self._taken.overlap((start, end)):
             return
         text = self._text
         if _BARE_POSSESSIVE.match(text, end) and not _OPEN_QUOTE.match(text, 0, start):
@@ -57,7 +59,7 @@ class Prose:
             with_given += ending if with_given.endswith("}") else text[end]
             with_full += ending
             end += 1
-        self._taken.append((start, end))
+        self._taken.add((start, end))
         self.mentions.append(
             Mention(self._page.column, text[start:end], start, end, with_given, with_full, person)
         )
@@ -65,9 +67,7 @@ class Prose:
     def _in_order(self, person: int) -> Iterator[Match]:
         """Jane Doe, Jane M. Doe, Jane Marie Doe. Middle names go, and their initials may stay."""
         for given in self._given[person]:
-            for surname in self._surnames[person]:
-                if not 0 <= surname[0] - given[1] <= _LONGEST_MIDDLE:
-                    continue
+            for surname in _following(self._surnames[person], given, _LONGEST_MIDDLE):
                 gap = self._text[given[1] : surname[0]]
                 if not _GAP.fullmatch(gap):
                     if not self._is_middle(gap, self._people[person]):
@@ -98,9 +98,7 @@ class Prose:
     def _reversed(self, person: int) -> Iterator[Match]:
         """Doe, Jane; DOE Jane; 王小明."""
         for surname in self._surnames[person]:
-            for given in self._given[person]:
-                if not 0 <= given[0] - surname[1] <= len(", "):
-                    continue
+            for given in _following(self._given[person], surname, len(", ")):
                 gap, last = self._text[surname[1] : given[0]], self._at(surname)
                 given = given[0], self._past_middle(given[1], person)
                 is_list = self._name_before(surname) and self._name_after(given)
@@ -141,7 +139,7 @@ class Prose:
         name = self._people[person]
         for start, end in self._given[person]:
             span = start, self._past_middle(end, person)
-            if overlaps(span, self._taken) or len(name.given.rstrip(".")) < 2 - is_unspaced(
+            if self._taken.overlap(span) or len(name.given.rstrip(".")) < 2 - is_unspaced(
                 name.given
             ):
                 continue
@@ -154,7 +152,7 @@ class Prose:
                 field = self._given_field((start, end))
                 self._claim(person, (span, field, field))
         for span in self._surnames[person]:
-            if overlaps(span, self._taken) or is_initials(self._at(span)):
+            if self._taken.overlap(span) or is_initials(self._at(span)):
                 continue
             if name.given and (before := self._name_before(span)):
                 self._doubt(person, span, Name(before, name.surname))
@@ -238,3 +236,13 @@ class Prose:
 
     def _at(self, span: Span) -> str:
         return self._text[span[0] : span[1]]
+
+
+def _longest_first(span: Span) -> Span:
+    return span[0], -span[1]
+
+
+def _following(spans: Sequence[Span], span: Span, reach: int) -> Sequence[Span]:
+    """Those of some spans, in order, that start within reach of the end of another."""
+    first, last = (bisect_left(spans, (at, 0)) for at in (span[1], span[1] + reach + 1))
+    return spans[first:last]

@@ -69,8 +69,10 @@ def person_spans(text: str, tokens: Sequence[Token]) -> tuple[Span, ...]:
     words = list(_words(text, tokens, addresses))
     runs = [run for run in _runs(text, words) if _may_be_a_name(text, run)]
     chances = defaultdict(list)
+    alone = {run[0].text for run in runs if len(run) == 1}
     for word in words:
-        chances[word.text].append(word.person)
+        if word.text in alone and not context.is_plain_word(text, (word.start, word.end)):
+            chances[word.text].append(word.person)
     sure = [run for run in runs if _is_sure(text, run, chances)]
     known = {word.text for run in sure for word in run if word.is_capitalised}
     spans = {_span(run) for run in sure}

@@ -99,8 +99,9 @@ class Stencil:
     def _may_clash(self, new: Name) -> bool:
         if self._bystanders is not None:
             return any(parts_of(new) & parts_of(other) for other in self._people[1:])
+        shouted = new.given.upper()
         for text in self._texts.values():
-            if new.given in text or (new.surname and new.surname in text):
+            if new.given in text or shouted in text or (new.surname and new.surname in text):
                 return True
         return False
 
