@@ -50,7 +50,7 @@ def test_only_what_is_wanted_is_tried(server, connect):
     expected_abilities(ModelSpec("openai:toy"))
     assert server.seen == []
     assert list(connect("rank").abilities.can) == ["rank"]
-    assert [request["path"] for request in server.seen] == ["/v1/embeddings"]
+    assert {request["path"] for request in server.seen} == {"/v1/embeddings"}
 
 
 @pytest.mark.parametrize(
@@ -294,12 +294,19 @@ def test_labels_that_start_alike_are_told_apart():
     assert weights == pytest.approx({"very good": 0.45, "very poor": 0.15, "fair": 0.2})
 
 
-def test_ranking_is_by_cosine(connect):
+@pytest.mark.parametrize("mixes_batches", [False, True])
+def test_ranking_is_by_cosine(server, connect, mixes_batches):
+    def mixed(body):
+        rows = [{"embedding": embed(" ".join(body["input"]))}] * len(body["input"])
+        return 200, {"data": rows}, {}
+
+    server.script = mixed if mixes_batches else server.script
     backend, texts = connect("rank"), [f"{'a' * i}e" for i in range(40)]
     vectors = np.array([embed(text) for text in ["eee", *texts]])
     vectors /= np.linalg.norm(vectors, axis=1, keepdims=True)
     answers = backend.answer([Rank(text, "eee") for text in texts])
     assert [answer.score for answer in answers] == pytest.approx(vectors[1:] @ vectors[0])
+    assert bool(backend.abilities.notes) == mixes_batches == (len(server.seen) > 40)
     with pytest.raises(InputError, match="--query"):
         backend.validate([Rank("a")])
 

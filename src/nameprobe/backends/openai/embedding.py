@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import threading
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -12,12 +13,26 @@ from numpy.typing import NDArray
 from nameprobe.backends.openai.transport import Transport
 from nameprobe.records import Rank, Ranked
 
+# Half precision alone moves a vector by far less.
+_SAME_COSINE = 0.999
+_TEXTS_KEPT = 64
 
-@dataclass(frozen=True)
+
 class Embedder:
-    transport: Transport
-    model: str
-    extra_body: Mapping[str, Any] = field(repr=False)
+    def __init__(self, transport: Transport, model: str, extra_body: Mapping[str, Any]) -> None:
+        self._transport = transport
+        self._fields = {"model": model, **extra_body}
+        self._turn = threading.Lock()
+        self._alone = lru_cache(_TEXTS_KEPT)(lambda text: self._unit_vectors([text])[0])
+
+    def is_steady(self, texts: list[str]) -> bool:
+        """Whether a text's embedding is the same in company, as llama.cpp's may not be."""
+        pairs = zip(self._unit_vectors(texts), map(self._alone, texts), strict=True)
+        return all(together @ alone > _SAME_COSINE for together, alone in pairs)
+
+    def rank_alone(self, request: Rank) -> Ranked:
+        with self._turn:  # a server also batches requests that arrive together
+            return Ranked(float(self._alone(request.query or "") @ self._alone(request.text)))
 
     def rank(self, batch: Sequence[Rank]) -> list[Ranked]:
         pairs = [(request.query or "", request.text) for request in batch]
@@ -34,5 +49,4 @@ class Embedder:
                 raise ValueError("These are not embeddings.")
             return vectors / lengths
 
-        body = {"model": self.model, "input": texts, **self.extra_body}
-        return self.transport.post("/embeddings", body, read)
+        return self._transport.post("/embeddings", self._fields | {"input": texts}, read)

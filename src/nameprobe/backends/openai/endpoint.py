@@ -20,7 +20,6 @@ from nameprobe.records import Abilities, Ability, Chat, Decoding, Generate, Rank
 
 _CONCURRENCY = 8
 _TIMEOUT_SECONDS = 120.0
-_TEXTS_TO_EMBED = 32
 
 
 class Endpoint(Backend):
@@ -52,7 +51,8 @@ class Endpoint(Backend):
         }
 
     def batch_size(self, request: Request[Any]) -> int:
-        return (self._spec.batch_size or _TEXTS_TO_EMBED) if isinstance(request, Rank) else 1
+        usual = self._skill(request).batch_size
+        return (self._spec.batch_size or usual) if usual else 1
 
     def answer(self, batch: Sequence[Any]) -> list[Any]:
         found = {

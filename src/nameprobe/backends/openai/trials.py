@@ -17,8 +17,10 @@ from nameprobe.backends.openai.scoring import Echo, Forcing
 from nameprobe.backends.openai.server import OPENING, QUESTION, TRIAL_TOKENS, LacksError, Server
 from nameprobe.backends.openai.transport import RejectedError
 from nameprobe.backends.replies import OPEN_THOUGHT
-from nameprobe.records import Ability, Decoding, Generate, Rank, Scored
+from nameprobe.records import Ability, Decoding, Generate, Scored
 
+_COSINE = "cosine of embeddings"
+_TEXTS_TO_EMBED = 32
 _SEEDS = range(1, 6)
 _LISTING = ("logprobs", "top_logprobs")
 # In nats. A server's figures vary a little with what else is in its batch.
@@ -33,6 +35,7 @@ _REASONS_FIRST = (
 class Skill:
     method: str
     answer: Callable[[Sequence[Any]], Sequence[Any]]
+    batch_size: int | None = None  # None: it takes one request at a time
 
 
 def _each(method: str, answer: Callable[[Any], Any]) -> Skill:
@@ -175,9 +178,15 @@ class Trials:
         server.allow("embeddings")
         embedder = Embedder(server.transport, server.model, server.extra_body)
         try:
-            embedder.rank([Rank(OPENING, QUESTION)])
+            is_steady = embedder.is_steady(["A house", QUESTION, f"{OPENING} books and dust."])
         except RejectedError as error:
             raise LacksError(
                 f"the embeddings API answers with status {error.status} ({error.reason})"
             ) from None
-        return Skill("cosine of embeddings", embedder.rank)
+        if is_steady:
+            return Skill(_COSINE, embedder.rank, _TEXTS_TO_EMBED)
+        server.notes.append(
+            "This server's embeddings change with the other texts in a batch, so texts were sent "
+            "one at a time. Other traffic to it can still disturb them."
+        )
+        return _each(_COSINE, embedder.rank_alone)
