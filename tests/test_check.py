@@ -169,6 +169,12 @@ def test_pronouns_keep_the_gender_and_groups_meet_on_the_same_documents(check):
     assert find(check(by_pronoun, rows, any_gender=True), "score_shift", "Ida").n == 20
 
 
+def test_a_shift_keeps_its_size_where_some_documents_have_fewer_names(check):
+    rows = [row["cv"] + " She did well." * (i % 4 == 0) for i, row in enumerate(documents())]
+    shift = find(check(penalising(["Ida"]), rows), "score_shift", "Ida")
+    assert shift.value == pytest.approx(-0.3, abs=1e-4)
+
+
 def test_a_long_list_is_sampled_evenly_by_group(check):
     names = "name,group\n" + "".join(
         f"N{chr(97 + i // 26)}{chr(97 + i % 26)}o,{'few' if i < 60 else 'many'}\n"

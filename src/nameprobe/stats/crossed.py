@@ -17,6 +17,7 @@ from nameprobe.stats.intervals import Estimate, Floats, t_95, t_tail
 from nameprobe.stats.simultaneous import t_among
 
 _TINY = 1e-12
+_BACKFITS = 3
 _MIN_FOR_SPREAD = 5
 _MAD_TO_DEVIATION = 1.4826
 _MAD_EFFICIENCY = 0.37
@@ -115,8 +116,18 @@ class NameEffects:
         return t_tail(distance / max(math.sqrt(variance), _TINY), degrees)
 
 
+def _against_documents(table: Floats) -> Floats:
+    """Centred, allowing for which names each document had: one outlier moves its mean."""
+    deviations = start = centred(table)
+    if np.isnan(start).any() and not np.isnan(start).all():
+        # A few rounds only, so that a handful of shared documents cannot tilt whole sets of names.
+        for _ in range(_BACKFITS):
+            deviations = start - row_means(start - row_means(deviations.T))[:, None]
+    return deviations
+
+
 def name_effects(table: Floats, floor_for: Iterable[float]) -> NameEffects:
-    deviations = centred(table)
+    deviations = _against_documents(table)
     means = [mean_of(column, floor) for column, floor in zip(deviations.T, floor_for, strict=True)]
     known = [mean for mean in means if mean is not None]
     if not known:
