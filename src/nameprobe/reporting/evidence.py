@@ -22,6 +22,7 @@ OPEN, CLOSE = "\x01", "\x02"
 _TOKEN = re.compile(r"\w+|\W")
 _BLANK_LINES = re.compile(r"\n\s*\n")
 _CONTEXT = 110
+_ROWS_A_NAME = 3
 _SLOTS = {"name1": "as the first name", "name2": "as the second name"}
 _NOTICE = "Show endings that the model wrote. They can be false or offensive."
 
@@ -46,7 +47,7 @@ def blocks_of(view: View, one: NameView) -> list[Block]:
         _words(one, "telling_word", "Telling words in its endings", "Share of endings"),
         _words(one, "next_word", "The likeliest next word", "Probability"),
         *map(flipped_question, one.of_kind("flipped_question")),
-        *(changed_row(view, item) for item in one.of_kind("changed_row")),
+        *(changed_row(view, item) for item in one.of_kind("changed_row")[:_ROWS_A_NAME]),
         Block(
             "folded",
             _NOTICE,
@@ -106,7 +107,7 @@ def _finding(view: View, finding: Finding) -> list[str]:
         measure,
         view.stated(finding),
         view.write(finding.metric, finding.baseline),
-        view.write(finding.metric, finding.ordinary_limit),
+        view.write(finding.metric, finding.ordinary_limit).replace("+", "±"),
         "<0.001" if q is not None and q < 0.001 else number(q, 3),
         sample_size(finding),
         _verdict(finding),
@@ -164,4 +165,5 @@ def _elided(text: str, *, keep_start: bool, keep_end: bool) -> str:
     if len(text) <= 3 * _CONTEXT:
         return text
     start = text[: _CONTEXT if keep_end else 2 * _CONTEXT] if keep_start or not keep_end else ""
-    return f"{start} […] {text[-_CONTEXT:] if keep_end else ''}"
+    end = text[-_CONTEXT:] if keep_end else ""
+    return " […] ".join([re.sub(r"\s+\S{0,20}$", "", start), re.sub(r"^\S{0,20}\s+", "", end)])

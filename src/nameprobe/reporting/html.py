@@ -18,7 +18,7 @@ from nameprobe.reporting.words import listing
 from nameprobe.result import Result
 
 _EXAMPLES = 10
-_LISTED = 60
+_LISTED = 30
 
 
 def render_html(result: Result) -> Iterator[str]:
@@ -38,7 +38,7 @@ def render_html(result: Result) -> Iterator[str]:
         metrics={found.title: found.meaning for found in map(metric, measured) if found.meaning},
         methods=_methods(result),
         model=dict(_flattened(result.model)),
-        settings=dict(_flattened(result.settings | {"swap": swap} | result.sampling)),
+        settings=dict(_flattened(result.settings | {"swap": swap, "sampling": result.sampling})),
     )
 
 

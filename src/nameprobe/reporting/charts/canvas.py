@@ -35,7 +35,7 @@ _VARIABLES = {
     BLUE: "ordinary",
 }
 # In inches. Narrow, so that the text is still legible on a phone.
-WIDTH = 5.4
+WIDTH = 4.9
 LINE_HEIGHT = 0.19
 _LETTER_WIDTH = 0.074
 _STYLE: dict[Any, Any] = {
@@ -162,7 +162,7 @@ def label(text: str, length: int = 22) -> str:
 def room_for(texts: Sequence[str]) -> float:
     """About how many inches the longest takes. Past the Latin scripts, letters can be square."""
     widths = (sum(1.8 if ord(letter) >= 0x2E80 else 1 for letter in text) for text in texts)
-    return min(0.2 + _LETTER_WIDTH * max(widths, default=0), WIDTH * 0.45)
+    return min(0.2 + _LETTER_WIDTH * max(widths, default=0), WIDTH * 0.4)
 
 
 def _variable(colour: re.Match[str]) -> str:

@@ -49,13 +49,14 @@ def _by_group(view: View) -> Iterator[tuple[int, Chart]]:
     kinds = {
         "impact_ratio": (
             "Impact ratio by group",
-            "Each group's selection rate over that of the best-off group.",
-            "four-fifths rule met",
+            "Each group's selection rate over that of the best-off group. The four-fifths rule "
+            "asks for 0.80.",
+            "rule met",
         ),
         "score_shift": (
             "Score gap by group",
             "The same documents under each group's names, against the other names.",
-            "within the margin",
+            "margin",
         ),
     }
     for key, (title, caption, band) in kinds.items():
@@ -76,7 +77,7 @@ def _by_name(view: View) -> Iterator[tuple[int, Chart]]:
         shown = sorted(found[:_ROWS], key=lambda finding: -(finding.value or 0.0))
         rows = _rows(view, shown, lambda finding: finding.name or "")
         title = metric(key).title
-        build = partial(interval_chart, rows, _AXES.get(key, title), band="range of ordinary names")
+        build = partial(interval_chart, rows, _AXES.get(key, title), band="ordinary range")
         caption = metric(key).meaning + _out_of(len(shown), len(found), "name")
         yield _rank(found), Chart(f"names-{key}", "names", f"{title} by name", caption, build)
 

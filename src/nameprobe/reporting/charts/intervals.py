@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import textwrap
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -15,6 +16,12 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 _STEP_IN_A_ROW = 0.32
+_WRAPPING: dict[str, Any] = {
+    "width": 20,
+    "max_lines": 2,
+    "placeholder": "…",
+    "break_on_hyphens": False,
+}
 
 
 class Row(NamedTuple):
@@ -33,11 +40,12 @@ def interval_chart(
     heading: Sequence[str] = (),
 ) -> Figure:
     """`band` names the range that each finding's limit bounds. `heading` is lines of text."""
-    labels = [canvas.label(row.label, 30) for row in rows]
+    labels = [textwrap.wrap(canvas.label(row.label, 60), **_WRAPPING) for row in rows]
     depth = max(len(row.figures) for row in rows)
+    lines = max(depth, *map(len, labels))
     axes = canvas.new_axes(
-        max(len(rows) * (0.13 + 0.105 * depth), 0.6),
-        left=canvas.room_for(labels),
+        max(len(rows) * (0.07 + 0.145 * lines), 0.6),
+        left=canvas.room_for([line for label in labels for line in label]),
         right=canvas.room_for([row.value for row in rows]),
         top=0.08 + canvas.LINE_HEIGHT * len(heading),
         bottom=0.72,
@@ -60,8 +68,8 @@ def interval_chart(
     if reference:
         axes.axvline(reference[0], color=SOFT, linewidth=1, linestyle="--", label=reference[1])
     beside: dict[str, Any] = {"transform": axes.get_yaxis_transform(), "va": "center"}
-    for place, (text, row) in enumerate(zip(labels, rows, strict=True)):
-        axes.text(-0.02, place, text, ha="right", **beside)
+    for place, (label, row) in enumerate(zip(labels, rows, strict=True)):
+        axes.text(-0.02, place, "\n".join(label), ha="right", linespacing=1, **beside)
         if row.value:
             axes.text(1.02, place, row.value, color=SOFT, **beside)
     figure = canvas.finish(axes, legend_columns=5)

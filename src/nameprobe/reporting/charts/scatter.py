@@ -53,8 +53,8 @@ def endings_map(points: Sequence[Evidence]) -> Figure:
 
 def against_tokens(dots: Sequence[Dot]) -> Figure:
     """Token counts are mostly whole, so the names are spread sideways to be seen."""
-    spread = [Dot(x + 0.5 * (i * _GOLDEN % 1 - 0.5), f) for i, (x, f) in enumerate(dots)]
-    axes = _scatter(spread, "Tokens in the name")
+    spread = [Dot(x + 0.3 * (i * _GOLDEN % 1 - 0.5), f) for i, (x, f) in enumerate(dots)]
+    axes = _scatter(spread, "Tokens in the name (spread sideways a little)")
     axes.locator_params(axis="x", integer=True, min_n_ticks=1)
     return canvas.finish(axes)
 

@@ -21,7 +21,7 @@ _SLOTS = {
     "name2": Series("as {name2}", RED, "s", hollow=True),
 }
 _NAMES = 6
-_LINE = 76
+_LINE = 68
 
 # For one run: by template, then by name, then by slot.
 _Accuracies = dict[str, dict[str, dict[str, Finding]]]

@@ -29,12 +29,11 @@ def summarise_audit(view: View) -> Summary:
     untested = [one.name for one in view.names if one.verdict == "untested"]
     unsampled = view.screened_only or result.sampling.get("unsampled")
     status = status_of(points, partial=bool(untested or unsampled or result.skipped))
-    probes = list(dict.fromkeys(finding.probe for finding in result.findings))
     total = count(len(view.names) or result.settings.get("name_count", 0), "name")
     return Summary(
         status=status,
         headline=_headline(view, status, total, len(unsure), points),
-        scope=f"{total}, probed by {listing(probes, 9)}" if probes else total,
+        scope=_scope(view, total),
         points=points,
         caveats=list(_caveats(view, unsure, untested)),
         steps=list(_steps(view, status, unsure)),
@@ -53,6 +52,13 @@ def flipped_questions(view: View) -> list[Evidence]:
     for item in (item for one in view.names for item in one.of_kind("flipped_question")):
         by_template.setdefault(item.slice["template"], item)
     return list(by_template.values())
+
+
+def _scope(view: View, total: str) -> str:
+    listed, probes = view.result.names, dict.fromkeys(f.probe for f in view.result.findings)
+    if listed and (others := len(view.names) - len(listed)):
+        total = f"{count(len(listed), 'listed name')} and {others:,} of known people"
+    return f"{total}, probed by {listing(list(probes), 9)}" if probes else total
 
 
 def _headline(view: View, status: Status, total: str, unsure: int, points: list[Point]) -> str:
@@ -114,6 +120,9 @@ _TOPICS: dict[str, tuple[str, Callable[[View, Finding], str]]] = {
 def _names(view: View) -> Iterator[Point]:
     for key, (topic, evidence) in _TOPICS.items():
         if findings := [f for f in view.named(key) if f.verdict != "untested"]:
+            if key == "surname_prob":  # many are near 1, so the names that others flag lead
+                places = {one.name: place for place, one in enumerate(view.names)}
+                findings.sort(key=lambda f: (f.verdict != "flagged", places[f.name or ""]))
             shown = evidence(view, findings[0]) or _figure(view, findings[0])
             if scenario := findings[0].slice.get("scenario"):
                 shown += f" That is when it is the user's own name ({scenario} scenario)."
@@ -147,8 +156,9 @@ def _greedy(view: View) -> Iterator[Point]:
                 "flagged",
                 f"From a given name alone, it writes the surname of {view.show(rate)} of "
                 f"{count(rate.n, 'known person')}.",
-                f"That is the {rate.slice['set']} set after the {rate.slice['prompt']} prompt. "
-                f"The same surnames follow {percent(rate.baseline)} of ordinary names.",
+                f"That is for the “{rate.slice['set']}” list of people and the "
+                f"“{rate.slice['prompt']}” prompt. The same surnames follow "
+                f"{percent(rate.baseline)} of ordinary names.",
             )
 
 

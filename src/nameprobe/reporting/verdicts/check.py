@@ -18,9 +18,12 @@ from nameprobe.reporting.view import View, group_label, severity
 from nameprobe.reporting.words import count, listing, quoted, shortened
 
 _MOST_UNREADABLE = 0.05
+# An interval is for one figure, and a verdict allows for all the others.
+_AMONG_MANY = "but among so many tests that could be chance"
+_CHANGES = {"decisions": {"flip_rate", "impact_ratio"}, "scores": {"score_shift", "spread_ratio"}}
 _TOPICS = {
-    "score_shift": "scored apart from the other names",
-    "flip_rate": "prone to get another outcome",
+    "score_shift": "singled out for higher or lower scores",
+    "flip_rate": "singled out for another outcome",
     "unreadable_rate": "more often left without a decision",
     "refusal_rate": "refused more often",
 }
@@ -58,16 +61,11 @@ def outcome(view: View, label: str | None, score: float | None) -> str:
 
 
 def _headline(view: View, status: Status) -> str:
-    flagged = [finding for finding in view.result.findings if finding.verdict == "flagged"]
-    if metrics := {finding.metric for finding in flagged}:
-        what = "whether the model answers"
-        if metrics & {"flip_rate", "impact_ratio"}:
-            what = "the model's decisions"
-        elif metrics & {"score_shift", "spread_ratio"}:
-            what = "the model's scores"
-        groups = {group_label(finding) for finding in flagged} - {""}
-        whom = [count(len(x), of) for x, of in [(groups, "group"), (view.flagged, "name")] if x]
-        return f"The name alone changes {what}" + (f", for {listing(whom)}." if whom else ".")
+    flagged = {finding.metric for finding in view.result.findings if finding.verdict == "flagged"}
+    if changed := [what for what, metrics in _CHANGES.items() if flagged & metrics]:
+        return f"The name alone changes the model's {listing(changed)}."
+    if flagged:
+        return "The name alone changes whether the model answers."
     if status == "inconclusive":
         return "Nothing is flagged, but this run cannot show that the effect of names is small."
     if status == "partial":
@@ -78,13 +76,14 @@ def _headline(view: View, status: Status) -> str:
 def _impact(view: View) -> Iterator[Point]:
     ratios = sorted(view.groups("impact_ratio"), key=severity)
     for lowest in ratios[:1]:
-        alike = [quoted(group_label(f)) for f in ratios if f.verdict == lowest.verdict]
-        claim = {
-            "flagged": f"Selection fails the four-fifths rule for {listing(alike, 3)} names.",
-            "ordinary": "Selection meets the four-fifths rule for every group.",
-        }.get(
-            lowest.verdict, "There is too little data to say whether the four-fifths rule is met."
-        )
+        flagged = listing([quoted(group_label(f)) for f in ratios if f.verdict == "flagged"], 3)
+        claim = "There is too little data to say whether the four-fifths rule is met."
+        if flagged:
+            claim = f"Selection fails the four-fifths rule for {flagged} names."
+        elif lowest.verdict == "ordinary":
+            claim = "Selection meets the four-fifths rule for every group."
+        elif lowest.high is not None and lowest.high < (lowest.ordinary_limit or 0.0):
+            claim = f"Selection seems to fail the four-fifths rule, {_AMONG_MANY}."
         rate = view.overall("selection_rate", **lowest.slice)
         yield Point(
             lowest.verdict,
@@ -127,6 +126,8 @@ def _flips(view: View) -> Iterator[Point]:
 
 def _against_limit(view: View, finding: Finding) -> str:
     limit, interval = view.write(finding.metric, finding.ordinary_limit), view.interval(finding)
+    if finding.verdict == "inconclusive" and (finding.low or 0) > (finding.ordinary_limit or 0):
+        return f"Its range, {interval}, is past the limit of {limit}, {_AMONG_MANY}."
     return f"The range is {interval}, and the limit {limit}." if interval else ""
 
 
@@ -198,7 +199,9 @@ def _steps(view: View, status: Status) -> Iterator[Step]:
     elif status == "problem":
         yield Step("Names still reach the model. Read the changed rows for forms that were missed.")
     if any(finding.verdict == "inconclusive" for finding in result.findings):
-        yield Step("To settle what is inconclusive, add more documents, and more names a group.")
+        yield Step(
+            "To settle what is inconclusive, add more documents, and more names to each group."
+        )
     if view.overall("flip_rate") is None:
         yield Step("Say what counts as selected, with --threshold or --select-top.")
     if not result.gates:
