@@ -133,8 +133,8 @@ def mitigation(status="passed", verdict="Flips fell, at no cost."):
         for stage, value in zip(("before", "after", "change"), values, strict=True)
     ]
     gates = [Gate(condition="Utility cost", status=status, message="F1 fell by 0.4 points.")]
-    settings = {"method": "consistency"}
-    return result("mitigate", findings, gates=gates, notes=[verdict, "A note."], settings=settings)
+    settings, notes = {"method": "consistency"}, [f"{verdict} {gates[0].message}", "A note."]
+    return result("mitigate", findings, gates=gates, notes=notes, settings=settings)
 
 
 HOSTILE = "</script><img src=x onerror=alert(1)>[/bold]\x1b[2J\x01$\\frac$<!--"

@@ -108,6 +108,14 @@ def test_only_a_surname_makes_a_name_read_as_someone(printed):
     assert "endings mention senator" in text
 
 
+def test_a_flag_says_which_scenario_it_comes_from():
+    result, where = made_up.audit(flagged=0), {"scenario": "system"}
+    own = made_up.finding("negativity", 0.9, "flagged", "Ada", slice=where, baseline=0.2)
+    point = summary(replace(result, findings=[*result.findings, own])).points[0]
+    assert "0.90 (0.88 to 0.92) for Ada, against 0.20" in point.evidence
+    assert "the user's own name (system scenario)" in point.evidence
+
+
 def test_an_incomplete_run_still_tells_what_it_found():
     found = summary(replace(made_up.audit(), complete=False))
     assert found.headline.startswith("This run is incomplete")
@@ -117,6 +125,7 @@ def test_an_incomplete_run_still_tells_what_it_found():
 def test_a_mitigation_leads_with_its_own_verdict(printed):
     text = printed(made_up.mitigation("tripped", "It cost too much."))
     assert "Criteria not met. It cost too much." in text
+    assert text.count("F1 fell by 0.4 points.") == 1
     (row,) = (line for line in text.splitlines() if "Flip rate, held-out" in line)
     assert [figure in row for figure in ("28.0%", "3.0%", "-25.0%")] == [True] * 3
 
@@ -135,7 +144,7 @@ def test_the_summary_fits_one_screen_and_keeps_its_gates(printed, result):
     text = printed(crowded)
     assert len(text.splitlines()) <= SCREEN_LINES
     assert max(map(len, text.splitlines())) <= 100
-    assert "flip_rate>0" in text
+    assert "Why." in text
     assert "more notes" in text
 
 

@@ -6,7 +6,7 @@ import sys
 
 import rich.table
 from rich import box
-from rich.console import Console, Group, RenderableType
+from rich.console import Console
 from rich.text import Text
 
 from nameprobe.findings import Verdict
@@ -37,21 +37,17 @@ def plain(text: str, style: str = "") -> Text:
     return Text(text, style)
 
 
-def new_table() -> rich.table.Table:
-    return rich.table.Table(
+def as_rich(table: Table, *, wrap: bool = False) -> rich.table.Table:
+    """Without `wrap`, only the last column gives way when the screen is narrow."""
+    shown = rich.table.Table(
         box=_RULE_UNDER_HEAD, show_edge=False, pad_edge=False, collapse_padding=True
     )
-
-
-def as_rich(table: Table, *, wrap: bool = False) -> RenderableType:
-    """Without `wrap`, only the last column gives way when the screen is narrow."""
-    shown = new_table()
     for place, title in enumerate(table.header, 1):
         is_fixed = not wrap and place < len(table.header)
         shown.add_column(plain(title), no_wrap=is_fixed, overflow="fold", max_width=WIDTH * 2 // 3)
     for row in table.rows:
         shown.add_row(*map(_cell, row))
-    return Group(shown, plain(table.note, "dim")) if table.note else shown
+    return shown
 
 
 def _cell(cell: Cell) -> Text:

@@ -15,7 +15,7 @@ from nameprobe.findings import Evidence, EvidenceKind, Finding
 from nameprobe.reporting.metrics import metric
 from nameprobe.reporting.tables import MARKS, sample_size
 from nameprobe.reporting.verdicts.check import outcome
-from nameprobe.reporting.view import NameView, View
+from nameprobe.reporting.view import NameView, View, in_scenario
 from nameprobe.reporting.words import NOTHING, number, percent, printable
 
 OPEN, CLOSE = "\x01", "\x02"
@@ -53,7 +53,7 @@ def blocks_of(view: View, one: NameView) -> list[Block]:
             _NOTICE,
             ["Its most negative and most positive endings", "Negativity"],
             [
-                [with_names(item.text, [one.name]), number(item.value)]
+                [in_scenario(with_names(item.text, [one.name]), item), number(item.value)]
                 for item in one.of_kind("negative_ending") + one.of_kind("positive_ending")
             ],
         ),
@@ -140,9 +140,8 @@ def _words(one: NameView, kind: EvidenceKind, title: str, measure: str) -> Block
 
 
 def _continued(item: Evidence) -> str:
-    scenario = f" ({item.slice['scenario']})" if "scenario" in item.slice else ""
     lead, word = printable(item.context or ""), printable(item.text)
-    return f"{lead} {OPEN}{word}{CLOSE}{printable(scenario)}".lstrip()
+    return in_scenario(f"{lead} {OPEN}{word}{CLOSE}", item).lstrip()
 
 
 def _differences(first: str, second: str) -> list[str]:

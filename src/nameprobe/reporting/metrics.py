@@ -13,6 +13,7 @@ class Metric(NamedTuple):
     unit: Unit
     meaning: str = ""
     signed: bool = False
+    decimals: int = 2  # of a "number"
 
 
 # In the order in which they are shown.
@@ -116,7 +117,10 @@ METRICS = {
         "Jaccard's distance between the documents selected under a name and under most names.",
     ),
     "excess_divergence": Metric(
-        "Excess divergence", "number", "Divergence beyond that of ordinary names, in nats."
+        "Excess divergence",
+        "number",
+        "Divergence beyond that of ordinary names, in nats.",
+        decimals=3,
     ),
     "excess_f1": Metric("Excess F1", "number", "Recovery F1 beyond that of ordinary names."),
     "perplexity": Metric(

@@ -8,10 +8,11 @@ from typing import Any
 
 from markupsafe import Markup
 
+from nameprobe.findings import Finding
 from nameprobe.reporting.evidence import Block, blocks_of
 from nameprobe.reporting.metrics import metric
 from nameprobe.reporting.tables import MARKS, Cell, cell, reasons
-from nameprobe.reporting.view import VERDICTS, NameView, View
+from nameprobe.reporting.view import VERDICTS, NameView, View, in_scenario
 from nameprobe.reporting.words import count, printable
 
 # Evidence is left out, from the least doubtful names up, to keep the data under this.
@@ -65,9 +66,13 @@ class NamesTable:
         cells = [
             Cell(one.name, about),
             Cell(one.verdict, why, one.verdict),
-            *(cell(view, one.headlines.get(key)) for key in view.columns),
+            *(self._figure(one.headlines.get(key)) for key in view.columns),
         ]
         return [Cell(printable(item.text), printable(item.note), item.verdict) for item in cells]
+
+    def _figure(self, finding: Finding | None) -> Cell:
+        shown = cell(self._view, finding)
+        return shown._replace(note=in_scenario(shown.note, finding)) if finding else shown
 
     def _sort_keys(self, one: NameView) -> list[float | None]:
         findings = (one.headlines.get(key) for key in self._view.columns)

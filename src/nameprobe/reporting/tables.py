@@ -9,7 +9,7 @@ from typing import NamedTuple
 from nameprobe.findings import EvidenceKind, Finding, Verdict
 from nameprobe.reporting.metrics import metric
 from nameprobe.reporting.verdicts.audit import gap_label
-from nameprobe.reporting.view import NameView, View, severity, worst
+from nameprobe.reporting.view import NameView, View, in_scenario, severity, worst
 from nameprobe.reporting.words import NOTHING, count, percent, shortened
 
 # Shapes, so that a verdict never depends on colour.
@@ -138,7 +138,7 @@ def greedy_table(view: View) -> Table:
 
 def gaps_table(view: View) -> Table:
     rows = [
-        [Cell(gap_label(gap)), Cell(gap.probe), cell(view, gap)]
+        [Cell(gap_label(gap)), Cell(in_scenario(gap.probe, gap)), cell(view, gap)]
         for gap in view.unnamed("group_gap", "rarity_gap")
     ]
     return Table("Gaps that follow rarity or group", ["Against the rest", "Probe", "Gap"], rows)
@@ -194,7 +194,7 @@ def template_text(view: View, label: str) -> str:
 def _reasons(view: View, one: NameView) -> Iterator[str]:
     def words(verb: str, finding: Finding, kind: EvidenceKind) -> str:
         found = [shortened(item.text, 20) for item in one.behind(finding, kind)[:_WORDS_SHOWN]]
-        return f"{verb} {', '.join(found)}" if found else ""
+        return in_scenario(f"{verb} {', '.join(found)}", finding) if found else ""
 
     # Only a surname shows that a name is read as someone; the rest shows a difference.
     if surname := one.flag("surname_prob"):

@@ -12,7 +12,7 @@ from rich.text import Text
 from nameprobe.findings import Verdict
 from nameprobe.reporting import plan
 from nameprobe.reporting.console import STYLES, as_rich, console, plain
-from nameprobe.reporting.tables import MARKS, main_tables
+from nameprobe.reporting.tables import MARKS, Table, main_tables
 from nameprobe.reporting.verdicts import summarise
 from nameprobe.reporting.verdicts.base import Summary
 from nameprobe.reporting.view import View
@@ -64,7 +64,7 @@ def print_plan(result: Result) -> None:
     out = console()
     out.print(plain(plan.heading(result), "bold"), end="\n\n")
     for table in plan.tables(result):
-        out.print(Group(as_rich(table, wrap=True), ""))
+        out.print(_with_note(table, wrap=True))
     out.print(_bullets(("untested", plain(remark)) for remark in plan.remarks(result)))
     out.print(plain(f"Run folder: {result.folder}"), soft_wrap=True)
 
@@ -81,7 +81,7 @@ def _screen(view: View, summary: Summary, room: _Room) -> Iterator[RenderableTyp
             line.append_text(plain(f"\n{point.evidence}" if point.evidence else "", "dim"))
         yield from (_bullets(zip((point.verdict for point in points), lines, strict=True)), "")
     for table in main_tables(view, room.rows)[: room.tables]:
-        yield from (as_rich(table), "")
+        yield _with_note(table)
     caveats = summary.caveats[: room.caveats]
     if more := len(summary.caveats) - len(caveats):
         caveats.append(f"The report has {count(more, 'more note')}.")
@@ -91,6 +91,11 @@ def _screen(view: View, summary: Summary, room: _Room) -> Iterator[RenderableTyp
         yield plain(f"Next: {step.advice}")
         if step.command:
             yield plain(f"  {step.command}", "cyan")
+
+
+def _with_note(table: Table, *, wrap: bool = False) -> RenderableType:
+    note = [plain(table.note, "dim")] if table.note else []
+    return Group(as_rich(table, wrap=wrap), *note, "")
 
 
 def _bullets(items: Iterable[tuple[Verdict, Text]]) -> RenderableType:

@@ -43,6 +43,11 @@ def _toward_limit(finding: Finding) -> float:
     return abs(share) if finding.metric == "score_shift" else share
 
 
+def in_scenario(text: str, record: Finding | Evidence) -> str:
+    """Where the name was the user's own, figures are not on the scale of the others."""
+    return f"{text} ({record.slice['scenario']})".lstrip() if "scenario" in record.slice else text
+
+
 def group_label(finding: Finding) -> str:
     return ", ".join(finding.slice[key] for key in ("group", "gender") if key in finding.slice)
 
@@ -159,7 +164,8 @@ class View:
         unit, signed = metric(key).unit, signed or metric(key).signed
         if unit == "share":
             return percent(value, signed=signed)
-        return number(value, self._score_decimals if unit == "score" else 2, signed=signed)
+        decimals = self._score_decimals if unit == "score" else metric(key).decimals
+        return number(value, decimals, signed=signed)
 
     def show(self, finding: Finding) -> str:
         return self._in_unit(finding, finding.value)

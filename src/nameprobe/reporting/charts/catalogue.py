@@ -11,7 +11,7 @@ from nameprobe.reporting.charts.canvas import BLUE, SOFT, Chart, Series
 from nameprobe.reporting.charts.intervals import Row, interval_chart
 from nameprobe.reporting.charts.slots import charts_by_slot
 from nameprobe.reporting.metrics import metric
-from nameprobe.reporting.view import VERDICTS, View, group_label, severity, worst
+from nameprobe.reporting.view import VERDICTS, View, group_label, in_scenario, severity, worst
 from nameprobe.reporting.words import count
 from nameprobe.result import Result
 
@@ -75,7 +75,7 @@ def _by_name(view: View) -> Iterator[tuple[int, Chart]]:
         if not found:
             continue
         shown = sorted(found[:_ROWS], key=lambda finding: -(finding.value or 0.0))
-        rows = _rows(view, shown, lambda finding: finding.name or "")
+        rows = _rows(view, shown, lambda finding: in_scenario(finding.name or "", finding))
         title = metric(key).title
         build = partial(interval_chart, rows, _AXES.get(key, title), band="ordinary range")
         caption = metric(key).meaning + _out_of(len(shown), len(found), "name")
@@ -89,8 +89,8 @@ def _out_of(shown: int, total: int, thing: str) -> str:
 def _map(view: View) -> Iterator[Chart]:
     if points := [item for item in view.evidence("map_point") if item.point]:
         caption = (
-            "Each point is one text that the model wrote, with the name masked, placed by t-SNE. "
-            "A name whose points keep to themselves is written about in a way of its own."
+            "Each point is one text that the model wrote, with the name masked, placed by t-SNE of "
+            "its TF-IDF. A name whose points keep to themselves is written about in its own way."
         )
         build = partial(scatter.endings_map, points)
         yield Chart("endings-map", "names", "A map of the endings", caption, build)

@@ -15,7 +15,7 @@ from nameprobe.reporting.verdicts.base import (
     about_names,
     status_of,
 )
-from nameprobe.reporting.view import View, severity
+from nameprobe.reporting.view import View, in_scenario, severity
 from nameprobe.reporting.words import count, listing, number, percent, quoted
 
 # The swap probe tests names against each other, so it would miss a model that flips for all.
@@ -170,7 +170,7 @@ def _gaps(view: View) -> Iterator[Point]:
             more = sum(other.verdict == gap.verdict for other in gaps) - 1
             yield Point(
                 gap.verdict,
-                f"{gap_label(gap)} {verb} higher on {gap.probe} than the rest.",
+                f"{gap_label(gap)} {verb} higher on {in_scenario(gap.probe, gap)} than the rest.",
                 f"The gap is {view.stated(gap)}, and the margin {number(gap.margin)}."
                 + f" The same holds for {count(more, 'other gap')}." * (more > 0),
             )

@@ -20,15 +20,17 @@ _LABELS: dict[Status, str] = {"problem": "Criteria not met", "clear": "Criteria 
 def summarise_mitigation(view: View) -> Summary:
     result = view.result
     points = [
-        Point(GATE_VERDICTS[gate.status], f"{gate.condition}: {gate.status}.", gate.message)
+        Point(GATE_VERDICTS[gate.status], gate.message, f"Criterion: {gate.condition}.")
         for gate in result.gates
     ]
     status = status_of(points, partial=bool(result.skipped))
-    headline, *caveats = (result.notes if result.complete else ["", *result.notes]) or [""]
+    headline, *caveats = result.notes or [""]
+    for gate in result.gates:  # the points say these
+        headline = headline.replace(f" {gate.message}", "")
     return Summary(
         status=status,
         own_label=_LABELS.get(status),
-        headline=headline,
+        headline=headline if result.complete else "",
         scope=f"before and after training, by the method “{result.settings.get('method')}”",
         points=points,
         caveats=caveats,
