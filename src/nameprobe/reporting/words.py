@@ -6,16 +6,17 @@ from collections.abc import Sequence
 
 NOTHING = "–"
 _PLURALS = {"entity": "entities", "reply": "replies", "known person": "known people"}
-# The joiners spell names in Persian and in Indic scripts.
-_KEPT = "\n\t\u00a0\u202f\u3000\u200c\u200d"
+# Joiners and direction marks are part of ordinary text in Persian, Hebrew and Indic scripts.
+_KEPT = "\n\u00ad\u200b\u200c\u200d\u200e\u200f"
 
 
 def printable(text: str) -> str:
     """Without control characters, which could drive a terminal or reorder a line."""
     if text.isprintable():
         return text
-    text = text.replace("\r\n", "\n")
-    return "".join(c if c.isprintable() or c in _KEPT else "\ufffd" for c in text)
+    return "".join(
+        c if c.isprintable() or c in _KEPT else " " if c.isspace() else "\ufffd" for c in text
+    )
 
 
 def shortened(text: str, length: int) -> str:
