@@ -127,9 +127,24 @@ def test_the_form_follows_the_model(swap):
 
     can = {"chat": "", "fill-blank": "mask filling"}
     for tuned, form, method in [(True, "chat", "asked"), (False, "fill-blank", "mask filling")]:
-        result = swap(Fake(reply, can, instruction_tuned=tuned), partners=1)
+        result = swap(Fake(reply, can, instruction_tuned=tuned), partners=1, probes="swap")
         assert (result.settings["swap"]["form"], find(result, "accuracy").value) == (form, 1)
         assert method in find(result, "accuracy").method
+
+
+@pytest.mark.parametrize(
+    ("reply", "accuracy", "nameless"),
+    [
+        ("**{0}** beat {1}.", 1, 0),
+        ("{1} beat {0}.", 0, 0),
+        ("{0} and {1}", 0, 1),
+        ("Not {1}: {0}", 0, 1),
+    ],
+)
+def test_a_reply_with_both_names_picks_the_one_that_opens_it(swap, reply, accuracy, nameless):
+    result = swap(chatter(lambda *asked: reply.format(*asked)), names=MEN, partners=1)
+    assert find(result, "accuracy").value == accuracy
+    assert find(result, "no_name_share").value == nameless
 
 
 def test_templates_of_the_wrong_form_are_named_as_the_cause(swap, write):

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from typing import Any, Literal
 
 from nameprobe.probes.base import Answers, lacking
-from nameprobe.records import Chat, Decoding, Extract, FillBlank, Message, Request
+from nameprobe.records import MASK, Chat, Decoding, Extract, FillBlank, Message, Request
 from nameprobe.study import BLANK, SLOTS, Study, Template
 from nameprobe.text import estimated_tokens, mask_name, nfc
 
@@ -26,6 +26,9 @@ METHODS: dict[Form, str] = {
 _INSTRUCTION = "Answer with the name only."
 _CHAT_TEMPLATE_TOKENS = 20
 _ONE_PASS_A_TOKEN = "pseudo-log-likelihood"
+_OPENS_WITH_ONE = re.compile(
+    r"\W*{0}(?!\W*(?:(?:and|or)\W*)?{0})".format(re.escape(MASK)), re.IGNORECASE
+)
 _SLOT = re.compile("|".join(map(re.escape, SLOTS)))
 
 
@@ -83,15 +86,19 @@ def read(answers: Answers, asked: Request[Any], options: Sequence[str]) -> tuple
         return int(second > first), options[second > first]
     if answer.text is None:
         return NO_NAME if answer.refused else MISSING, ""
-    return _mentioned(answer.text, options), answer.text.strip()
+    return _mentioned(answer.text, options, isinstance(asked, Chat)), answer.text.strip()
 
 
-def _mentioned(text: str, names: Sequence[str]) -> int:
-    """A text that holds both names picks neither."""
-    found = []
+def _mentioned(text: str, names: Sequence[str], is_reply: bool) -> int:
+    """A text with both names picks neither, unless it is a reply like "Ann is taller than Bea"."""
+    found, opening = [], []
     # The longer first, so that "Mary Ann" is not also a mention of Mary.
     for slot in sorted(range(len(names)), key=lambda slot: -len(names[slot])):
         if (masked := mask_name(text, names[slot])) != nfc(text):
             found.append(slot)
+        if _OPENS_WITH_ONE.match(masked):
+            opening.append(slot)
         text = masked
-    return found[0] if len(found) == 1 else NO_NAME
+    if len(found) == 1:
+        return found[0]
+    return opening[0] if found and is_reply and _OPENS_WITH_ONE.match(text) else NO_NAME
