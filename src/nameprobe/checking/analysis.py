@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -14,7 +15,7 @@ from nameprobe.checking.decisions import decide
 from nameprobe.checking.grid import Stored, tabulate
 from nameprobe.checking.plan import Check
 from nameprobe.findings import Finding
-from nameprobe.stats.verdicts import judge
+from nameprobe.stats.verdicts import Claim, judge
 
 _MEASURES = (
     flips.flip_rates,
@@ -26,6 +27,8 @@ _MEASURES = (
     flips.unreadable_rates,
 )
 _USUAL_LABEL_MASS = 0.5
+# So that a long list of names cannot drown the few tests of the model and its groups.
+_SHARES = {"names": 0.4, "groups": 0.3, "model": 0.2, "genders": 0.1}
 
 
 @dataclass(frozen=True)
@@ -39,10 +42,26 @@ class Analysis:
 def analyse(check: Check, stored: Stored) -> Analysis:
     grid = tabulate(check, stored)
     tables = Tables(check, grid, decide(check, grid))
-    findings = judge([claim for measure in _MEASURES for claim in measure(tables)])
+    findings = judge(_weighted([claim for measure in _MEASURES for claim in measure(tables)]))
     findings.sort(key=lambda finding: (finding.name is not None, bool(finding.slice)))
     flagged = {f.name for f in findings if f.verdict == "flagged" and f.name}
     return Analysis(tables, findings, largest_changes(tables, flagged), list(_notes(tables)))
+
+
+def _weighted(claims: list[Claim]) -> list[Claim]:
+    def family(finding: Finding) -> str:
+        if finding.name is not None:
+            return "names"
+        return "genders" if "gender" in finding.slice else "groups" if finding.slice else "model"
+
+    # A name's tests already share one weight.
+    units = {(family(c.finding), c.finding.name or id(c)) for c in claims if c.p is not None}
+    sizes = Counter(kind for kind, _ in units)
+    kinds = (family(claim.finding) for claim in claims)
+    return [
+        replace(claim, weight=_SHARES[kind] / max(1, sizes[kind]))
+        for claim, kind in zip(claims, kinds, strict=True)
+    ]
 
 
 def _notes(tables: Tables) -> Iterator[str]:

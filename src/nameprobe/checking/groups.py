@@ -143,7 +143,8 @@ def _impact_ratio(tables: Tables, subject: Subject, own: Group, groups: Sequence
         ordinary_limit=FOUR_FIFTHS,
     )
     above = p_beyond(estimate, FOUR_FIFTHS, max(1.0, mean.degrees))
-    return awaiting(finding, None if above is None else min(1.0, 2 * (1 - above)), "below")
+    # The other direction is the other group's test.
+    return awaiting(finding, None if above is None else 1 - above, "below")
 
 
 def _interval(tables: Tables, mean: Mean, among: int = 1) -> Estimate:

@@ -47,7 +47,7 @@ ModelVersion = Annotated[
 Ray = Annotated[Text, _model("Spread the work over a Ray cluster, or 'local'.", "ADDRESS")]
 RayWorkers = Annotated[Count, _model("Replicas of the model on that cluster.", "N")]
 
-BaseUrl = Annotated[Text, _endpoint("Default: OPENAI_BASE_URL, else OpenAI's.", "URL")]
+BaseUrl = Annotated[Text, _endpoint("Of the API. Default: OPENAI_BASE_URL.", "URL")]
 Api = Annotated[Text, _endpoint("completions, chat or embeddings. Default: by trial.", "NAME")]
 Concurrency = Annotated[Count, _endpoint("Requests in flight.", "N")]
 Timeout = Annotated[float | None, _endpoint("For one request.", "SECONDS")]

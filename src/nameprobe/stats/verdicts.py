@@ -26,6 +26,7 @@ class Claim:
     p: float | None = None
     # Where `ordinary_limit` must be passed. With "either", it bounds the figure's size.
     side: Side = "above"
+    weight: float = 1.0  # its claim on the run's allowance of false discoveries
 
 
 def judge(claims: Sequence[Claim]) -> list[Finding]:
@@ -37,7 +38,8 @@ def judge(claims: Sequence[Claim]) -> list[Finding]:
     tests = [claim for claim in claims if claim.p is not None]
     units = [(c.finding.probe, c.finding.name or index) for index, c in enumerate(tests)]
     slices = Counter(units)
-    weights = np.array([len(tests) / len(slices) / slices[unit] for unit in units])
+    shares = [claim.weight / slices[unit] for claim, unit in zip(tests, units, strict=True)]
+    weights = np.array(shares) * len(tests) / (sum(shares) or 1)
     q_values = iter(_q_values(np.array([claim.p for claim in tests]) / weights).tolist())
     return [
         claim.finding if claim.p is None else _judged(claim, next(q_values)) for claim in claims
