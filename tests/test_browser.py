@@ -160,6 +160,15 @@ def test_without_script_the_names_and_their_evidence_are_there(visit, audit_page
     assert page.locator("noscript summary").first.is_visible()
 
 
+def test_a_page_that_runs_out_of_room_keeps_the_flagged_evidence(visit, written, monkeypatch):
+    monkeypatch.setattr("nameprobe.reporting.names._MOST_BYTES", 3_000)
+    page = visit(written(made_up.audit()))
+    page.evaluate("document.querySelectorAll('[aria-expanded]').forEach((b) => b.click())")
+    expect(page.locator(".opened")).to_have_count(len(made_up.NAMES))
+    expect(page.locator(".opened").first).to_contain_text("Mabel Senator")
+    expect(page.locator(".opened").last).to_contain_text("only in findings.json")
+
+
 def test_ten_thousand_names_make_a_small_page_that_finds_any(visit, written):
     path = written(made_up.audit([f"Name{i:05}" for i in range(10_000)], flagged=300))
     assert path.stat().st_size < 10_000_000

@@ -16,7 +16,7 @@ from nameprobe.reporting.view import VERDICTS, NameView, View, in_scenario
 from nameprobe.reporting.words import count, printable
 
 # Evidence is left out, from the least doubtful names up, to keep the data under this.
-_MOST_BYTES = 7_500_000
+_MOST_BYTES = 8_500_000
 _ROWS_WITHOUT_SCRIPT = 200
 _EVIDENCE_WITHOUT_SCRIPT = 10
 # Stands for a row's own name, so that a prompt is stored once for all names.

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 _STEP_IN_A_ROW = 0.32
 _WRAPPING: dict[str, Any] = {
     "width": 20,
-    "max_lines": 2,
+    "max_lines": 3,
     "placeholder": "…",
     "break_on_hyphens": False,
 }
