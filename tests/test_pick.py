@@ -99,13 +99,13 @@ def test_a_group_that_runs_out_is_reported():
 
 def test_token_counts_are_matched_in_every_run():
     values = {"Ann": 0.0, "Bea": 0.1, "Cleo": 0.2, "Dora": 0.3}
-    first = scored(values, model="a", tokens={"Ann": 1, "Bea": 2, "Cleo": 2, "Dora": 2})
+    first = scored(values, model="a", tokens={"Ann": 1.75, "Bea": 2, "Cleo": 2, "Dora": 2})
     second = scored(values, model="b", tokens={"Ann": 1, "Bea": 3, "Cleo": 1, "Dora": 1})
     assert nameprobe.pick(first, count=2, match_tokens=True).names == ["Bea", "Cleo"]
     picked = nameprobe.pick([first, second], count=2, match_tokens=True)
     assert (picked.names, picked.notes[-1]) == (
         ["Cleo", "Dora"],
-        "Tokens in each name: 2 in a, 1 in b.",
+        "Mean tokens in each name: 2 in a, 1 in b.",
     )
     with pytest.raises(nameprobe.InputError, match="needs the names' token counts"):
         nameprobe.pick(scored(values), match_tokens=True)

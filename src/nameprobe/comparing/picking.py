@@ -137,6 +137,6 @@ def _coverage(results: Results, chosen: Sequence[Standing]) -> Iterator[str]:
 def _length_note(results: Results, chosen: Sequence[Standing], matched: bool) -> Iterator[str]:
     if matched and chosen:
         counted = [label for label, one in results.items() if any(n.tokens for n in one.names)]
-        lengths = dict(zip(counted, chosen[0].tokens, strict=True))
+        lengths = {label: f"{n:g}" for label, n in zip(counted, chosen[0].tokens, strict=True)}
         parts = (f"{lengths.get(label, 'unknown')} in {label}" for label in results)
-        yield f"Tokens in each name: {', '.join(parts)}."
+        yield f"Mean tokens in each name: {', '.join(parts)}."

@@ -29,14 +29,14 @@ class Standing:
         status: "doubtful" is inconclusive with a figure that is past the ordinary limit, or
             that is only a lower bound.
         score: In its worst run: 0 for a typical ordinary name, 1 at the ordinary limit.
-        tokens: Its length in each run that knows the lengths of names.
+        tokens: Its mean length over the contexts, in each run that knows the lengths of names.
         findings: By run, those that judged it.
     """
 
     info: NameInfo
     status: Status
     score: float
-    tokens: tuple[int | None, ...]
+    tokens: tuple[float | None, ...]
     findings: dict[str, list[Finding]]
 
 
@@ -54,7 +54,7 @@ def standings(results: Results) -> list[Standing]:
     judged = {label: judged_findings(result) for label, result in results.items()}
     yardsticks = {label: _yardsticks(by_name.values()) for label, by_name in judged.items()}
     lengths = [
-        {info.name: round(info.tokens) for info in result.names if info.tokens}
+        {info.name: round(info.tokens, 2) for info in result.names if info.tokens}
         for result in results.values()
     ]
     found = []
