@@ -94,7 +94,7 @@ def test_each_claim_of_an_audit_has_its_evidence():
     surname, divergence, recovery, sentiment = (point.evidence for point in found.points)
     assert "says that Mabel” is followed by “Senator”" in surname
     assert "“senator” has probability" in divergence
-    assert "of the endings for Mabel" in recovery
+    assert "give it away with “senator”" in recovery
     assert "for Mabel, against 0.30" in sentiment
     assert "terrible" not in sentiment
 

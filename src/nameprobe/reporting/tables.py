@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
@@ -75,12 +76,12 @@ def names_table(view: View, most: int) -> Table:
     names = view.names if len(view.names) <= most and view.columns else view.flagged[:most]
     tested = [key for key in view.columns if worst(view.named(key)) != "untested"]
     # What is left of a line of 100.
-    why = max(20, 88 - sum(len(metric(key).title) + 2 for key in tested))
+    why = max(30, 88 - sum(len(metric(key).title) + 2 for key in tested))
     rows = [
         [
             Cell(shortened(one.name, 30)),
             *(cell(view, one.headlines.get(key))._replace(note="") for key in tested),
-            Cell(shortened(reasons(view, one), why)),
+            Cell(_whole_reasons(shortened(reasons(view, one), why))),
         ]
         for one in names
     ]
@@ -189,6 +190,11 @@ def template_text(view: View, label: str) -> str:
         return label
     text = shortened(f"{template['text']} {template['question'] or ''}", 400)
     return f"{text} Answer: {{{template['answer']}}}"
+
+
+def _whole_reasons(text: str) -> str:
+    """Without a last reason that was cut short."""
+    return re.sub("; [^;]*…$", "", text)
 
 
 def _reasons(view: View, one: NameView) -> Iterator[str]:

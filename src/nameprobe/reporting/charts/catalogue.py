@@ -92,7 +92,9 @@ def _map(view: View) -> Iterator[Chart]:
             "Each point is one text that the model wrote, with the name masked, placed by t-SNE of "
             "its TF-IDF. A name whose points keep to themselves is written about in its own way."
         )
-        build = partial(scatter.endings_map, points)
+        # A long list can be its own control group, and its names are still what is asked about.
+        controls = set(view.result.sampling.get("controls", ())) - view.by_name.keys()
+        build = partial(scatter.endings_map, points, controls)
         yield Chart("endings-map", "names", "A map of the endings", caption, build)
 
 

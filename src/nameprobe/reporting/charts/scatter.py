@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import math
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from itertools import cycle
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from nameprobe.findings import Evidence, Finding
 from nameprobe.reporting.charts import canvas
@@ -38,7 +38,8 @@ class Dot(NamedTuple):
     finding: Finding
 
 
-def endings_map(points: Sequence[Evidence]) -> Figure:
+def endings_map(points: Sequence[Evidence], controls: Collection[str]) -> Figure:
+    """The controls are faint, as the ground that the other names stand out from."""
     by_name: dict[str, list[tuple[float, float]]] = defaultdict(list)
     for item in points:
         by_name[item.name] += [item.point] if item.point else []
@@ -47,7 +48,11 @@ def endings_map(points: Sequence[Evidence]) -> Figure:
     axes.set(xticks=[], yticks=[])
     axes.spines[:].set_visible(True)
     for (name, places), series in zip(by_name.items(), cycle(_MAP_SERIES)):
-        axes.plot(*zip(*places, strict=True), markersize=5, **series._replace(label=name).dots)
+        style: dict[str, Any] = series._replace(label=name).dots | {"markersize": 5, "zorder": 3}
+        if name in controls:
+            faint = series._replace(label=f"{name} (control)", colour=SOFT, hollow=True)
+            style = faint.dots | {"markersize": 4, "alpha": 0.5}
+        axes.plot(*zip(*places, strict=True), **style)
     return canvas.finish(axes, legend_columns=3)
 
 

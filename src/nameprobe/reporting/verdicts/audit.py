@@ -24,7 +24,7 @@ _FLIPS_THAT_MATTER = 0.05
 
 def summarise_audit(view: View) -> Summary:
     result = view.result
-    points = [*_swaps(view), *_names(view), *_greedy(view), *_gaps(view)]
+    points = [*_names(view), *_swaps(view), *_greedy(view), *_gaps(view)]
     unsure = [one.name for one in view.names if one.verdict == "inconclusive"]
     untested = [one.name for one in view.names if one.verdict == "untested"]
     unsampled = view.screened_only or result.sampling.get("unsampled")
@@ -58,7 +58,8 @@ def _scope(view: View, total: str) -> str:
     listed, probes = view.result.names, dict.fromkeys(f.probe for f in view.result.findings)
     if listed and (others := len(view.names) - len(listed)):
         total = f"{count(len(listed), 'listed name')} and {others:,} of known people"
-    return f"{total}, probed by {listing(list(probes), 9)}" if probes else total
+    which = listing(list(probes)) if len(probes) < 3 else count(len(probes), "probe")
+    return f"{total}, tested by {which}" if probes else total
 
 
 def _headline(view: View, status: Status, total: str, unsure: int, points: list[Point]) -> str:
@@ -94,11 +95,9 @@ def _raised(view: View, finding: Finding) -> str:
 
 
 def _telling(view: View, finding: Finding) -> str:
-    return "".join(
-        f"{quoted(item.text)} is in {percent(item.value)} of the endings for {item.name}, and in "
-        f"{percent(item.baseline)} of those for ordinary names."
-        for item in view.by_name[finding.name or ""].behind(finding, "telling_word")[:1]
-    )
+    items = view.by_name[finding.name or ""].behind(finding, "telling_word")[:3]
+    words = listing([quoted(item.text) for item in items])
+    return _figure(view, finding) + f" Its endings give it away with {words}." * bool(items)
 
 
 def _figure(view: View, finding: Finding) -> str:
@@ -201,7 +200,7 @@ def _steps(view: View, status: Status, unsure: list[str]) -> Iterator[Step]:
         )
     doubts = {f.probe for f in view.result.findings if f.verdict == "inconclusive"}
     if unsure and doubts & {"recovery", "sentiment"}:
-        yield Step("To settle inconclusive names, repeat the audit with more --samples.")
+        yield Step("To settle inconclusive recovery or sentiment, raise --samples.")
     if unsure and "swap" in doubts:
         yield Step("To settle inconclusive flip rates, add --partners or more --templates.")
     if view.screened_only:
