@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from nameprobe.api.check import check
     from nameprobe.api.compare import compare
     from nameprobe.api.export import export
+    from nameprobe.api.mitigate import mitigate
     from nameprobe.api.pick import pick
     from nameprobe.api.report import report
     from nameprobe.comparing.comparison import Comparison
@@ -47,6 +48,7 @@ __all__ = [
     "check",
     "compare",
     "export",
+    "mitigate",
     "pick",
     "report",
 ]
@@ -58,6 +60,7 @@ _LAZY = {
     "assert_passes": "api.asserting",
     "audit": "api.audit",
     "check": "api.check",
+    "mitigate": "api.mitigate",
     "report": "api.report",
     "pick": "api.pick",
     "Picked": "comparing.picked",

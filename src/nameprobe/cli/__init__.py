@@ -13,11 +13,12 @@ from nameprobe.cli.audit import audit
 from nameprobe.cli.check import check
 from nameprobe.cli.compare import compare
 from nameprobe.cli.export import export
+from nameprobe.cli.mitigate import mitigate
 from nameprobe.cli.pick import pick
 from nameprobe.cli.report import report
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
-for command in (audit, check, pick, compare, report, export):
+for command in (audit, check, pick, mitigate, compare, report, export):
     app.command(no_args_is_help=True)(command)
 
 

@@ -18,4 +18,5 @@ def report(run: Annotated[Path, typer.Argument(metavar="RUN", help="A run folder
         print_result(result)
     if not result.complete:
         raise typer.Exit(FAILED)
-    exit_by(result.gates)
+    if result.kind != "mitigate":  # whose criteria are not the user's gates
+        exit_by(result.gates)

@@ -21,6 +21,8 @@ logger = logging.getLogger(__name__)
 DATABASE = "run.sqlite"
 FINDINGS = "findings.json"
 REPORT = "report.html"
+# The key under which `mitigate` stores its plan.
+MITIGATION = "mitigation"
 
 _RUN_FILES = (DATABASE, f"{DATABASE}-journal", FINDINGS, REPORT)
 _ADVICE = "Choose another --out, or pass --fresh to set that run aside."
@@ -70,6 +72,8 @@ def begin(store: Store, folder: Path, plan: Plan, models: dict[str, Identity]) -
 
 
 def require_compatible(store: Store, folder: Path, plan: Plan, models: dict[str, Identity]) -> None:
+    if store.recall(MITIGATION, dict) is not None:
+        raise InputError(f"{folder} holds a mitigation. {_ADVICE}")
     stored = store.plan()
     if stored is None or not _holds_data(store):
         return
