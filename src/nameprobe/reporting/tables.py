@@ -49,7 +49,10 @@ class Table:
 def cell(view: View, finding: Finding | None) -> Cell:
     if finding is None:
         return Cell(NOTHING)
-    return Cell(view.show(finding), view.interval(finding), finding.verdict)
+    # Otherwise it would look exact.
+    is_bare = finding.value is not None and finding.low is None and finding.high is None
+    note = "no interval" if is_bare else view.interval(finding)
+    return Cell(view.show(finding), note, finding.verdict)
 
 
 def sample_size(finding: Finding) -> str:

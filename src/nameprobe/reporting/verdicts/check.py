@@ -41,11 +41,11 @@ def summarise_check(view: View) -> Summary:
     ]
     caveats = list(_unmeasured(view)) if view.result.complete else []
     status = status_of(points, partial=bool(caveats))
-    documents = count(settings.get("rows_checked", 0), "document")
+    rows, names = settings.get("rows_checked"), count(len(view.names), "name")
     return Summary(
         status=status,
         headline=_headline(view, status),
-        scope=f"{documents}, each under up to {count(len(view.names), 'name')}",
+        scope=f"{count(rows, 'document')}, each under up to {names}" if rows else names,
         points=points,
         caveats=caveats,
         steps=list(_steps(view, status)),

@@ -19,10 +19,7 @@ _LABELS: dict[Status, str] = {"problem": "Criteria not met", "clear": "Criteria 
 
 def summarise_mitigation(view: View) -> Summary:
     result = view.result
-    points = [
-        Point(GATE_VERDICTS[gate.status], gate.message, f"Criterion: {gate.condition}.")
-        for gate in result.gates
-    ]
+    points = [Point(GATE_VERDICTS[gate.status], gate.message) for gate in result.gates]
     status = status_of(points, partial=bool(result.skipped))
     headline, *caveats = result.notes or [""]
     for gate in result.gates:  # the points say these
