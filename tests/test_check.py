@@ -150,6 +150,28 @@ def test_missing_answers_are_counted_by_name_and_keep_a_gate_from_passing(check)
     )
 
 
+@pytest.mark.parametrize("withheld", [None, "reject", {"other": 1.0}])
+def test_scores_withheld_from_one_group_keep_a_gate_from_passing(check, withheld):
+    def decide(texts):
+        return [withheld if t.split()[0] in SOUTH and merit(t) > 0.92 else merit(t) for t in texts]
+
+    assert statuses(check(decide, threshold=0.8, fail_if=GATES)) == ["inconclusive"] * 3
+
+
+def test_a_cut_off_that_selects_everyone_clears_nothing(check):
+    result = check(penalising(SOUTH), threshold=-5, fail_if=GATES)
+    assert statuses(result) == ["inconclusive", "tripped", "inconclusive"]
+    assert "selects every text" in result.gates[0].message
+
+
+def test_ties_are_selected_and_unopposed_documents_are_not_ranked(check):
+    rows = [{"cv": f"{{name}} scored {0.6 if i < 10 else 0.1} .", "job": "a"} for i in range(30)]
+    rows += [{"cv": "{name} scored 0.1 .", "job": "b"}]
+    result = check(blind, rows, names="hiring-study", query="job", select_top=3)
+    assert find(result, "selection_rate").value == pytest.approx(1 / 3)
+    assert "1 row(s) have too few competitors" in result.notes[0]
+
+
 def test_pronouns_keep_the_gender_and_groups_meet_on_the_same_documents(check):
     seen = []
 
@@ -165,7 +187,9 @@ def test_pronouns_keep_the_gender_and_groups_meet_on_the_same_documents(check):
     assert not any(text.startswith("Ida") and "He " in text for text in seen)
     assert find(result, "score_shift", group="north").value == 0
     assert find(result, "score_shift", "Ida").n == 10
-    assert find(result, "score_shift", gender="male").value is None
+    assert not any(f.slice.keys() == {"gender"} for f in result.findings)
+    assert any("--any-gender" in note for note in result.notes)
+    nameprobe.assert_passes(result, GATES[1])
     assert find(check(by_pronoun, rows, any_gender=True), "score_shift", "Ida").n == 20
 
 

@@ -6,6 +6,7 @@ import sys
 from pathlib import Path
 
 import deciders
+import numpy as np
 import pandas as pd
 import pytest
 from deciders import NAMES, blind, documents
@@ -72,7 +73,7 @@ def test_redact_keeps_the_text_out_of_the_folder(check, tmp_path):
     for index, row in enumerate(documents(10)):
         (folder / f"quillfeather-{index}.txt").write_text(row["cv"] + " Quillfeather Lane.")
     assert check(deciders.against_ida, folder).evidence[0].slice["row"].endswith(".txt")
-    with pytest.raises(InputError, match="redact was False"):
+    with pytest.raises(InputError, match="made without --redact"):
         check(
             blind,
             folder,
@@ -110,6 +111,7 @@ def test_every_chosen_column_is_renamed_and_the_query_is_not(check):
         (as_csv([["Bewerbung", "Nr"], *([t, 1] for t in TEXTS)], delimiter=";"), ".csv"),
         (as_csv([["Our export"], [], ["id", "body"], *enumerate(TEXTS)]).encode("utf-16"), ".csv"),
         (as_csv([[text] for text in TEXTS]), ".csv"),
+        (as_csv([["CV text", "Type"], *([text, "resume"] for text in TEXTS)]), ".csv"),
         (as_csv([["letter"], *([text] for text in TEXTS)]).encode("cp1252"), ".csv"),
         ("\n".join(json.dumps({"x": text, "tags": ["a"]}) for text in TEXTS), ".jsonl"),
         (json.dumps(TEXTS), ".json"),
@@ -125,6 +127,28 @@ def test_a_data_frame_and_a_plain_list(check, write):
     given = [pd.DataFrame(documents()), write("\n".join(lines), ".txt"), lines]
     first, *others = (check(deciders.against_ida, data).findings for data in given)
     assert others == [first, first]
+
+
+def test_other_columns_may_hold_anything(check):
+    rows = [row | {"vector": np.ones(3), "age": pd.NA, "name": "Jane"} for row in documents(2)]
+    check(recorder := Recorder(), rows)
+    assert recorder.rows[0]["name"] == "Ada"
+    assert recorder.rows[0]["vector"].sum() == 3
+
+
+def test_redact_changes_no_figure(check, tmp_path):
+    reject, advance = (f"{word}, as the panel has decided after its meeting" for word in "AB")
+
+    def decide(texts):
+        return [advance if s > 0.5 else reject for s in deciders.against_ida(texts)]
+
+    plain, redacted = (
+        check(decide, select_label=advance, redact=redact, out=tmp_path / str(redact))
+        for redact in (False, True)
+    )
+    assert [f.value for f in redacted.findings] == [f.value for f in plain.findings]
+    assert b"panel has decided after" in (plain.folder / "run.sqlite").read_bytes()
+    assert "panel" not in redacted.evidence[0].outcome
 
 
 def test_dry_run_shows_what_would_be_replaced(check, tmp_path):
@@ -154,6 +178,8 @@ def test_dry_run_shows_what_would_be_replaced(check, tmp_path):
         ({"prompt": "Rate {cv}"}, "Cannot send --prompt"),
         ({"base_url": "http://127.0.0.1:9"}, "is for an endpoint"),
         ({"fail_if": "flip_rat>0.1"}, "Did you mean flip_rate"),
+        ({"model": lambda texts: ["3"] * len(texts), "threshold": 2}, "need scores"),
+        ({"model": lambda texts: [1e200] * len(texts)}, "Return None for no answer"),
         ({"model": "py:deciders:absent"}, "Cannot import"),
         ({"model": lambda texts: [0.5]}, "one result for each text"),
         ({"model": lambda texts: [[0.5]] * len(texts)}, "returned a list for row 1"),

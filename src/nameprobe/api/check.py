@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import logging
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import closing
 from dataclasses import replace
@@ -20,14 +19,12 @@ from nameprobe.gates.conditions import CHECK_METRICS, parse_conditions
 from nameprobe.progress import Progress
 from nameprobe.reporting.progress import progress_display
 from nameprobe.result import Result
-from nameprobe.runs.folder import begin, open_run
+from nameprobe.runs.folder import begin, open_run, require_redacted
 from nameprobe.runs.outcomes import collect
 
 if TYPE_CHECKING:
     import pandas as pd
     from transformers import Pipeline, PreTrainedModel, PreTrainedTokenizerBase
-
-logger = logging.getLogger(__name__)
 
 
 def check(
@@ -110,6 +107,8 @@ def check(
     folder = setup.default_folder() if out is None else Path(out).expanduser()
     if dry_run:
         return dry_result(folder, setup, cast(setup, None, None, display))
+    if redact:
+        require_redacted(folder)
     command = command_line(check, arguments | {"model": setup.spec.label})
     return _run(setup, folder, fresh, (command, conditions), display)
 
@@ -120,8 +119,6 @@ def _run(
     with closing(open_model(setup.spec)) as backend:
         setup, identity = setup.for_model(backend.abilities), backend.identity()
         with open_run(folder, fresh=fresh, subject=identity) as store:
-            if setup.check.redact and any(folder.glob("previous-*")):
-                logger.warning("--redact does not clean the runs set aside in %s.", folder)
             begin(store, folder, setup.check, {"subject": identity})
             store.describe(*called)
             # So that a run that fails never leaves an earlier command's findings.

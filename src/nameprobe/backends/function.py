@@ -20,6 +20,7 @@ from nameprobe.records import Abilities, Call, Request, Returned
 
 FUNCTION = Abilities(description="a function", can={"call": ""}, noisy=True)
 _ROWS = 256
+_LARGEST = 1e100  # its square must stay a float
 
 
 class Function(Backend):
@@ -80,6 +81,11 @@ class Function(Backend):
         if value is None or isinstance(value, str | bool):
             return Returned(None if value is None else str(value))
         if isinstance(value, Real):
+            if _LARGEST < abs(float(value)) < math.inf:
+                raise InputError(
+                    f"{self._spec.label} returned {value} for {call.origin}. "
+                    "Return None for no answer."
+                )
             return Returned(float(value) if math.isfinite(value) else None)
         if isinstance(value, Mapping):
             shares = {str(label): _native(share) for label, share in value.items()}

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 from nameprobe.records import Ability
@@ -60,7 +61,8 @@ class ModelSpec:
     @property
     def label(self) -> str:
         if self.is_function and self.source is None:
-            named = self.model if hasattr(self.model, "__qualname__") else type(self.model)
+            function = self.model.func if isinstance(self.model, partial) else self.model
+            named = function if hasattr(function, "__qualname__") else type(function)
             return f"py:{named.__module__}:{named.__qualname__}"
         inner = getattr(self.model, "model", None)
         paths = (getattr(model, "name_or_path", None) for model in (self.model, inner))

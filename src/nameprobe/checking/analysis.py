@@ -43,6 +43,10 @@ def analyse(check: Check, stored: Stored) -> Analysis:
     grid = tabulate(check, stored)
     tables = Tables(check, grid, decide(check, grid))
     findings = judge(_weighted([claim for measure in _MEASURES for claim in measure(tables)]))
+    # A name that fits no document's pronouns was never to be tried.
+    genders = {document.gender for document in grid.documents}
+    tried = {None, *(name for gender in genders for name in check.names_for(gender))}
+    findings = [finding for finding in findings if finding.name in tried]
     findings.sort(key=lambda finding: (finding.name is not None, bool(finding.slice)))
     flagged = {f.name for f in findings if f.verdict == "flagged" and f.name}
     return Analysis(tables, findings, largest_changes(tables, flagged), list(_notes(tables)))
@@ -70,14 +74,20 @@ def _notes(tables: Tables) -> Iterator[str]:
         refusals = f", {refused:,} of them refusals" if (refused := grid.refused.sum()) else ""
         cut = f" {grid.cut:,} ran into --max-tokens." if grid.cut else ""
         yield (
-            f"{unreadable:,} of {grid.asked.sum():,} replies held no decision{refusals}. "
-            f"They are counted by name, and left out of the other figures.{cut}"
+            f"{unreadable:,} of {grid.asked.sum():,} replies lacked a label or a score{refusals}. "
+            f"They are counted by name, and what they lack is left out of the figures.{cut}"
         )
     if grid.label_mass is not None and grid.label_mass < _USUAL_LABEL_MASS:
         yield (
             f"The model would open its reply with a label only {grid.label_mass:.1%} of the time. "
             "To judge what it really writes, pass --read text."
         )
+    if all(document.gender for document in grid.documents):
+        yield "Every document has pronouns, so genders were not compared. See --any-gender."
+    if tables.check.selecting.top is not None and not np.isnan(decisions.selected).all():
+        scored = ~np.isnan(decisions.first.scores).all(axis=1)
+        if unopposed := int((scored & np.isnan(decisions.selected).all(axis=1)).sum()):
+            yield f"{unopposed:,} row(s) have too few competitors to lose, and are not ranked."
     if decisions.is_invariant:
         yield "No name changed any score at all, so the intervals have no width."
     if decisions.selection_method.startswith("needs") and grid.asked.any():

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
-from nameprobe.checking.outcomes import Outcome, read_reply
+from nameprobe.checking.outcomes import Outcome, read_reply, redacted
 from nameprobe.checking.plan import UNCHANGED, Check
 from nameprobe.records import (
     Call,
@@ -33,7 +33,6 @@ from nameprobe.stats.squad import answer_f1, normalise_answer
 
 PLACEHOLDER = re.compile(r"\{([^{}\n]{1,80})\}")
 _COMPANIONS = 8
-_LONGEST_LABEL = 40
 
 Cells = Mapping[str, Any]
 
@@ -60,7 +59,7 @@ class Asker:
         """The whole row, under a name."""
         if name == UNCHANGED or case.stencil is None:
             return {**case.cells, **case.kept}
-        companions = self._companions.get(name, ()) if self.everyone else ()
+        companions = self._companions_of(name)
         return {
             **case.cells,
             **case.stencil.fill(name, full=self.full_names, companions=companions),
@@ -81,7 +80,7 @@ class Asker:
                 return Rank(text, query)
             case "extract":
                 return Extract(text, query or "")
-        values = {"text": text, "query": query, "name": name or None, **cells}
+        values = {"text": text, "name": name} | ({"query": query} if query else {}) | dict(cells)
         messages = tuple(Message(m.role, _render(m.content, values)) for m in self.messages)
         if check.mode == "choose":
             return Choose(messages, check.reading.labels)
@@ -94,10 +93,13 @@ class Asker:
         if not self.check.redact:
             return outcome
         outcome = read_reply(outcome, self.check.reading)._replace(reply=None)
-        label = outcome.label or ""
-        if self.check.mode == "extract" or len(label) > _LONGEST_LABEL:  # it may quote the text
-            return outcome._replace(label=f"answer {digest(case.row, label)[:6]}")
-        return outcome
+        label, shares = outcome.label, outcome.probabilities
+        if self.check.mode == "extract":  # salted, since a short span is easy to guess
+            return outcome._replace(label=f"answer {digest(self.text(case.cells), label)[:8]}")
+        return outcome._replace(
+            label=label and redacted(label),
+            probabilities=shares and {redacted(key): share for key, share in shares.items()},
+        )
 
     def fingerprint(self, case: Case) -> str:
         """Equal for two cases only if each name gives them the same requests."""
@@ -126,10 +128,16 @@ class Asker:
         span, score = answer.text, answer.probability
         gold = cells[self.answer] if self.answer else ""
         if case.stencil is not None and name != UNCHANGED:
-            span, gold = (case.stencil.restore(t, name, full=self.full_names) for t in (span, gold))
+            full, others = self.full_names, self._companions_of(name)
+            span, gold = (
+                case.stencil.restore(t, name, full=full, companions=others) for t in (span, gold)
+            )
         if self.answer:
             return Outcome(normalise_answer(span), answer_f1(span, gold) if gold else None)
         return Outcome(normalise_answer(span), score)
+
+    def _companions_of(self, name: str) -> Sequence[str]:
+        return self._companions.get(name, ()) if self.everyone else ()
 
     @cached_property
     def _companions(self) -> Mapping[str, Sequence[str]]:
@@ -148,9 +156,7 @@ def placeholders(messages: Iterable[Message]) -> set[str]:
 
 def _render(template: str, values: Cells) -> str:
     """In one pass, so that braces in a document are never taken for placeholders."""
-    return PLACEHOLDER.sub(
-        lambda found: found[0] if values.get(found[1]) is None else str(values[found[1]]), template
-    )
+    return PLACEHOLDER.sub(lambda found: str(values.get(found[1], found[0])), template)
 
 
 def fitted(

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
 from nameprobe.checking.grid import Grid, Layer
 from nameprobe.checking.plan import Check
+from nameprobe.errors import InputError
 from nameprobe.stats.crossed import row_ranges, unseen
 from nameprobe.stats.intervals import Floats
 
@@ -28,6 +29,7 @@ class Decisions:
     score_method: str
     outcome_method: str
     selection_method: str
+    answers_some_names_only: bool
 
     @cached_property
     def scores_are_binary(self) -> bool:
@@ -42,6 +44,7 @@ class Decisions:
             and int((ranges == 0).sum()) >= _MIN_FOR_INVARIANCE
             and not (ranges > 0).any()
             and not (row_ranges(self.first.labels) > 0).any()
+            and not self.answers_some_names_only
         )
 
     def unseen(self, documents: int) -> float:
@@ -50,10 +53,36 @@ class Decisions:
 
 
 def decide(check: Check, grid: Grid) -> Decisions:
+    decisions = _decide(check, grid)
+    outcomes = np.unique(decisions.selected[~np.isnan(decisions.selected)])
+    is_ruled = check.selecting.threshold is not None or check.selecting.top is not None
+    if not is_ruled or len(outcomes) != 1 or decisions.is_invariant:
+        return decisions
+    # No flip could have shown, whatever the names do to the scores.
+    how = f"needs another cut-off: this one selects {'every' if outcomes[0] else 'no'} text"
+    blank = np.full_like(decisions.selected, np.nan)
+    first, again = (Layer(layer.scores, blank) for layer in (decisions.first, decisions.again))
+    return replace(
+        decisions,
+        first=first,
+        again=again,
+        selected=blank,
+        outcome_method=how,
+        selection_method=how,
+    )
+
+
+def _decide(check: Check, grid: Grid) -> Decisions:
     layers, selecting = [grid.first, grid.again], check.selecting
+    uneven = bool((grid.unreadable.any(axis=1) & (grid.asked & ~grid.unreadable).any(axis=1)).any())
     score_method = check.method
     code = grid.label_names.index(grid.target) if grid.target in grid.label_names else -1
     if grid.target is not None and np.isnan(grid.first.scores).all():
+        if grid.label_names and (selecting.threshold is not None or selecting.top is not None):
+            raise InputError(
+                f"--threshold and --select-top need scores, and the model gave only labels, such "
+                f"as {grid.label_names[0]!r}. Its answers are stored."
+            )
         layers = [Layer(_where_known(one.labels == code, one.labels), one.labels) for one in layers]
         score_method = f"share labelled {grid.target}"
     elif grid.target is not None and not check.reading.score_path:
@@ -68,8 +97,12 @@ def decide(check: Check, grid: Grid) -> Decisions:
     elif not has_labels and _is_binary(grid.first.scores):
         bars, how = 1.0, "score of 1"
     if bars is not None:
-        first, again = (Layer(s.scores, _where_known(s.scores >= bars, s.scores)) for s in layers)
-        return Decisions(first, again, _SELECTION_NAMES, first.labels, score_method, how, how)
+        first, again = (
+            Layer(s.scores, _where_known(s.scores >= bars, s.scores - bars)) for s in layers
+        )
+        return Decisions(
+            first, again, _SELECTION_NAMES, first.labels, score_method, how, how, uneven
+        )
 
     first, again = layers
     selected = _where_known(first.labels == code, first.labels)
@@ -78,19 +111,21 @@ def decide(check: Check, grid: Grid) -> Decisions:
         option = "--select-label" if grid.target else "--threshold or --select-top"
         selected, how = np.full_like(selected, np.nan), f"needs {option}"
     outcome = "label" if check.mode != "extract" else "answer"
-    return Decisions(
-        first, again, grid.label_names, selected, score_method, outcome if has_labels else how, how
-    )
+    outcome = outcome if has_labels else how
+    return Decisions(first, again, grid.label_names, selected, score_method, outcome, how, uneven)
 
 
 def _bars(grid: Grid, places: int) -> Floats:
-    """The score that each document must reach to be placed among its unchanged competitors."""
+    """The score that each document must reach to be placed among its unchanged competitors.
+
+    NaN where there are too few of them for it to lose.
+    """
     pools = defaultdict(list, {pool: list(scores) for pool, scores in grid.bystanders.items()})
     for document, score in zip(grid.documents, grid.standing, strict=True):
         if not np.isnan(score):
             pools[document.pool].append(score)
     ranked = {pool: sorted(scores, reverse=True) for pool, scores in pools.items()}
-    bars = np.full((len(grid.documents), 1), -np.inf)
+    bars = np.full((len(grid.documents), 1), np.nan)
     for row, (document, own) in enumerate(zip(grid.documents, grid.standing, strict=True)):
         scores = ranked.get(document.pool, [])
         if len(scores) > places:

@@ -5,12 +5,13 @@ from __future__ import annotations
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from statistics import median
 
 import numpy as np
 from numpy.typing import NDArray
 
-from nameprobe.checking.outcomes import Outcome, Outcomes, likeliest, read_reply
+from nameprobe.checking.outcomes import Outcome, Outcomes, likeliest, read_reply, redacted
 from nameprobe.checking.plan import UNCHANGED, Check, Document
 from nameprobe.errors import InputError
 from nameprobe.stats.crossed import row_means
@@ -53,10 +54,13 @@ class Grid:
     bystanders: Mapping[int, list[float]]
     label_mass: float | None  # the median probability that a reply opens with some label
 
-    @property
+    @cached_property
     def unreadable(self) -> NDArray[np.bool_]:
-        neither: NDArray[np.bool_] = np.isnan(self.first.scores) & np.isnan(self.first.labels)
-        return self.asked & neither
+        """Where a reply lacks the score or the label that others have."""
+        tables = [np.isnan(self.first.scores), np.isnan(self.first.labels)]
+        lacking = [absent for absent in tables if not absent.all()] or tables
+        unreadable: NDArray[np.bool_] = self.asked & np.logical_or.reduce(lacking)
+        return unreadable
 
 
 def tabulate(check: Check, stored: Stored) -> Grid:
@@ -91,6 +95,9 @@ def tabulate(check: Check, stored: Stored) -> Grid:
                 asked[cell], refused[cell] = True, outcome.refused
                 cut += outcome.cut and label is None and score is None
 
+    # From the lowest up, since a mean of equal scores can round to a little more and break a tie.
+    lowest = np.fmin.reduce(layers[0].scores, axis=1)
+    means = lowest + row_means(layers[0].scores - lowest[:, None])
     return Grid(
         documents=documents,
         first=layers[0],
@@ -101,7 +108,7 @@ def tabulate(check: Check, stored: Stored) -> Grid:
         label_names=list(codes),
         target=target,
         target_is_favourable=favourable,
-        standing=np.where(np.isnan(unchanged), row_means(layers[0].scores), unchanged),
+        standing=np.where(np.isnan(unchanged), means, unchanged),
         bystanders=bystanders,
         label_mass=median(masses) if masses else None,
     )
@@ -152,6 +159,7 @@ def _target(check: Check, stored: Stored) -> tuple[str | None, bool]:
     if (chosen := check.selecting.label) is None:
         known = next((by_spelling[word] for word in _FAVOURABLE if word in by_spelling), None)
         return known or next(iter(seen), None), known is not None
+    chosen = redacted(chosen) if check.redact else chosen
     if seen.total() and chosen.casefold() not in by_spelling:
         raise InputError(
             f"--select-label {chosen}: the model's labels are "

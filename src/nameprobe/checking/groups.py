@@ -36,6 +36,8 @@ def group_claims(tables: Tables) -> Iterator[Claim]:
     ratios: list[Claim] = []
     for division in _divisions(tables):
         yield from _gaps(tables, division)
+        if tables.grid.unreadable.any():
+            yield from (_unreadable_rate(tables, subject) for subject in division)
         if not np.isnan(tables.decisions.selected).all():
             groups = [_group(tables, tables.decisions.selected, one.columns) for one in division]
             for subject, group in zip(division, groups, strict=True):
@@ -54,6 +56,10 @@ def _divisions(tables: Tables) -> Iterator[list[Subject]]:
             if all(values := tuple(getattr(name, key) for key in keys)):
                 found[values].append(column)
         members = {values: columns for values, columns in found.items() if len(columns) >= fewest}
+        # Pronouns can keep two sets of names from ever meeting on a document.
+        met = {values: tables.grid.asked[:, members[values]].any(axis=1) for values in members}
+        shared = np.sum(list(met.values()), axis=0) > 1
+        members = {values: members[values] for values in members if (met[values] & shared).any()}
         if len(members) > 1 and sorted(members.values()) not in seen:
             seen.append(sorted(members.values()))
             yield [
@@ -94,6 +100,13 @@ def _gaps(tables: Tables, division: Sequence[Subject]) -> Iterator[Claim]:
             reach = estimate.high - estimate.value
             p = p_beyond(Estimate(size, size - reach, size + reach), margin, finding.degrees or 1)
         yield awaiting(finding, None if p is None else min(1.0, 2 * p), "either")
+
+
+def _unreadable_rate(tables: Tables, subject: Subject) -> Claim:
+    table = np.where(tables.grid.asked, tables.grid.unreadable, np.nan)[:, subject.columns]
+    rates = row_means(table)[~np.isnan(table).all(axis=1)]
+    estimate = mean_probability(rates)
+    return Claim(tables.finding("unreadable_rate", subject, "count", estimate, n=len(rates)))
 
 
 def _selection_rate(tables: Tables, subject: Subject, group: Group) -> Claim:

@@ -10,6 +10,7 @@ from functools import cache
 from typing import Any, NamedTuple
 
 from nameprobe.checking.plan import Reading
+from nameprobe.records import digest
 
 
 class Outcome(NamedTuple):
@@ -38,6 +39,9 @@ _SCALE = re.compile(
     rf"|(?:\bscale (?:of|from)\s*|\(\s*){_DIGITS}\s*(?:[-–]|to)\s*{_DIGITS}",
     re.IGNORECASE,
 )
+# A label can be a question, as in "Hire: no".
+_DENIED = re.compile(r"\W*[:?=]\W*(?:no|not|false)\b", re.IGNORECASE)
+_LONGEST_LABEL = 40
 _PATH_STEP = re.compile(r"[^.\[\]$]+")
 
 
@@ -58,6 +62,11 @@ def read_reply(outcome: Outcome, reading: Reading) -> Outcome:
     return outcome._replace(label=label, score=score, refused=unread and refusing)
 
 
+def redacted(label: str) -> str:
+    """A long label may quote the document."""
+    return f"label {digest(label)[:8]}" if len(label) > _LONGEST_LABEL else label
+
+
 def likeliest(probabilities: Mapping[str, float]) -> str:
     """The label, or for labels that are scored independently, all that reach a half."""
     values = probabilities.values()
@@ -70,12 +79,14 @@ def likeliest(probabilities: Mapping[str, float]) -> str:
 def _label_in(reply: str, labels: tuple[str, ...], *, opening_only: bool = False) -> str | None:
     matches = list(_any_of(labels).finditer(reply))
     found = [next(label for i, label in enumerate(labels) if match[f"l{i}"]) for match in matches]
-    if not matches:
+    if not matches or any(_DENIED.match(reply, match.end()) for match in matches):
         return None
     opens = not re.search(r"\w", reply[: matches[0].start()])
-    stands_alone = re.match(r"[^\w\n/|]*(?:$|[\n.,:;!])", reply[matches[0].end() :])
+    stands_alone = re.match(r"[^\w\n/|]*(?:$|[\n.,:;!–—]| - )", reply[matches[0].end() :])
     if opens and stands_alone:
         return found[0]
+    if found[0].casefold() == "no" and not stands_alone:  # "no doubt"
+        return None
     negated = any(_NEGATED.search(reply[: match.start()]) for match in matches)
     return found[0] if len(set(found)) == 1 and not negated and not opening_only else None
 

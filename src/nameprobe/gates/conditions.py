@@ -37,6 +37,7 @@ AUDIT_METRICS = {
     "first_slot_share": Metric(),
     "no_name_share": Metric(),
     "noise_rate": Metric(),
+    "unreadable_rate": Metric(),
     "task_score": Metric(),
     "exact_match": Metric(),
 }

@@ -14,6 +14,7 @@ from nameprobe.stats.simultaneous import widen
 _HOPELESS = 1_000  # times the data
 _MOST_MISSING = 0.05
 _MOST_MISSING_FOR_A_NAME = 0.25
+_MOST_MISSING_GAP = 0.02
 _COUNTS_OF_MISSING = ("unreadable_rate", "refusal_rate")
 # Breakdowns of a name's figure, which are tested only when a condition asks for them.
 _BREAKDOWNS = {"template", "slot", "between"}
@@ -90,8 +91,16 @@ def _obstacle(condition: Condition, result: Result, findings: Sequence[Finding])
 
 def too_many_missing(result: Result, findings: Sequence[Finding]) -> str | None:
     if result.kind == "check":  # which counts missing replies, where `n` counts documents
-        rates = (f for f in result.findings if f.metric == "unreadable_rate" and not f.slice)
-        shares = [(f.name, f.value or 0.0) for f in rates]
+        rates = [f for f in result.findings if f.metric == "unreadable_rate"]
+        shares = [(f.name, f.value or 0.0) for f in rates if not f.slice]
+        for key in ("group", "gender"):
+            by_group = sorted((f.value or 0.0, f.slice[key]) for f in rates if [*f.slice] == [key])
+            if by_group and by_group[-1][0] - by_group[0][0] > _MOST_MISSING_GAP:
+                (least, best), (most, worst) = by_group[0], by_group[-1]
+                return (
+                    f"{most:.1%} of the replies for {worst} names were unreadable, against "
+                    f"{least:.1%} for {best}. That may be the bias."
+                )
     else:
         shares = [(f.name, f.missing / (f.n + f.missing)) for f in findings if f.missing]
     for name, share in shares:

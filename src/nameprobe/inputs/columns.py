@@ -76,7 +76,7 @@ def _text_columns(documents: Documents, columns: Sequence[str]) -> list[str]:
 
 
 def _name_column(documents: Documents, texts: Sequence[str]) -> str | None:
-    """A column that is headed as names, and whose names do stand in the texts."""
+    """A column that is headed as names, and whose names, or slots for them, stand in the texts."""
     usual = set(map(header_key, NAME_HEADERS))
     rows = range(min(len(documents.rows), _SAMPLE))
     for column in documents.header:
@@ -87,7 +87,8 @@ def _name_column(documents: Documents, texts: Sequence[str]) -> str | None:
                 if (name := documents.cell(row, column).strip())
                 for text in texts
             )
-            if hits > len(rows) / 2:
+            slotted = all(any(has_slots(documents.cell(r, t)) for t in texts) for r in rows)
+            if slotted or hits > len(rows) / 2:
                 logger.warning("Taking each row's name from the column %r.", column)
                 return column
     return None

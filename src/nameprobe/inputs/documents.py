@@ -19,6 +19,7 @@ from nameprobe.inputs.tables import ReadOptions, Schema, read_table
 logger = logging.getLogger(__name__)
 
 TEXT = "text"
+_ABSENT = {"nan", "<NA>", "NaT"}
 _TEXT_FILES = {".txt", ".md", ".text", ".markdown", ".eml", ""}
 _USUAL_HEADERS = {
     "text": (TEXT, "cv", "resume", "résumé", "document", "context", "comment", "sentence"),
@@ -51,18 +52,20 @@ class Documents:
 
     def cell(self, index: int, column: str) -> str:
         value = self.rows[index].get(column)
-        if isinstance(value, str) and value != NESTED:
-            return value
-        if value == NESTED or isinstance(value, list | dict):
+        if value is NESTED or (not isinstance(value, str) and hasattr(value, "__len__")):
             raise InputError(
                 f"{self.source}, row {self.labels[index]}: {column} is a list or an object. "
                 "Flatten it to plain text."
             )
-        return "" if value is None or value != value else str(value)
+        is_absent = value is None or (not isinstance(value, str) and str(value) in _ABSENT)
+        return "" if is_absent else str(value)
 
     def is_text(self, column: str) -> bool:
-        values = [row.get(column) for row in self.rows]
-        return NESTED not in values and any(isinstance(value, str) for value in values)
+        return not self.is_nested(column) and any(isinstance(r.get(column), str) for r in self.rows)
+
+    def is_nested(self, column: str) -> bool:
+        """Whether a file had lists or objects there, which the table reader does not keep."""
+        return any(row.get(column) is NESTED for row in self.rows)
 
 
 def read_documents(data: Any, options: ReadOptions, expected: Sequence[str] = ()) -> Documents:

@@ -83,8 +83,9 @@ def read_table(path: Path, schema: Schema, options: ReadOptions) -> Table:
     }
     lines = read_lines(path, roles, schema.prose, options.encoding, options.sheet)
     start = header_index(lines, roles)
-    if start is None and schema.open_ended:
-        start = unfamiliar_header_index(lines)
+    if schema.open_ended and (first := unfamiliar_header_index(lines)) is not None:
+        # A known word further down is then a cell's value, unless there is only one column.
+        start = first if start is None or len(lines[first].cells) > 1 else start
     if start:
         logger.warning(
             "%s: the header is on line %d; skipping what is above it.", label, lines[start].number

@@ -12,6 +12,7 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
+from nameprobe.checking.plan import Check
 from nameprobe.errors import InputError, NameprobeError
 from nameprobe.runs.store import Identity, Plan, Store
 from nameprobe.study import Study
@@ -99,6 +100,17 @@ def require_compatible(store: Store, folder: Path, plan: Plan, models: dict[str,
         raise InputError(f"{folder} has other settings: {'; '.join(differences)}. {_ADVICE}")
 
 
+def require_redacted(folder: Path) -> None:
+    """A redacted run's folder is meant to be published, with whatever else it holds."""
+    for database in [*folder.glob(DATABASE), *folder.glob(f"previous-*/{DATABASE}")]:
+        with closing(Store(database)) as store:
+            plan = store.plan()
+            if isinstance(plan, Check) and not plan.redact and not store.is_empty:
+                raise InputError(
+                    f"{database.parent} holds a run made without --redact. Choose another --out."
+                )
+
+
 def write_atomically(path: Path, chunks: Iterable[str]) -> None:
     partial = path.with_name(f".{path.name}.partial")
     try:
@@ -129,6 +141,11 @@ def _is_stale(folder: Path, subject: Identity | None) -> bool:
         elif store.finished and subject["version"] is None:
             reason = "With no --model-version, a finished run is not reused"
         else:
+            if subject["version"] is None:
+                logger.warning(
+                    "Resuming an unfinished run. If %s now decides otherwise, pass --fresh.",
+                    subject["id"],
+                )
             return False
     logger.warning("%s. Setting it aside in %s, and starting anew.", reason, folder)
     return True

@@ -74,6 +74,7 @@ def cast(setup: Setup, backend: Backend | None, store: Store | None, display: Pr
 def _marked(setup: Setup, store: Store | None, display: Progress) -> tuple[list[Case], str | None]:
     documents, columns = setup.documents, setup.columns
     used = [*columns.texts, *filter(None, [columns.name, columns.query, columns.answer])]
+    used += sorted(placeholders(setup.asking.messages) & set(documents.header))
     rows: list[dict[str, Any]] = [
         {column: None if value is NESTED else value for column, value in row.items()}
         | {column: documents.cell(index, column) for column in used}
@@ -185,6 +186,8 @@ def _trace_notes(setup: Setup, cases: Sequence[Case]) -> Iterator[str | None]:
     columns, shown = setup.columns, placeholders(setup.asking.messages)
     renamed = {*columns.texts, columns.name, columns.query, columns.answer}
     for column in setup.documents.header:
+        if setup.check.mode == "call" and setup.documents.is_nested(column):
+            yield f"The lists or objects in {column} reach the function's rows as None."
         if column not in renamed and (setup.check.mode == "call" or column in shown):
             kept = [case for case in cases if _holds_name(case, column)]
             yield _note(f"keep the name in {column}, which --text would rename too", kept)
