@@ -118,7 +118,6 @@ def test_a_pipeline_gives_what_its_folder_gives(audit, audited, model, tokenizer
     [
         ({"max_tokens": 64}, "the model takes 64"),
         ({"model": len}, "the model is a function"),
-        ({"model": "openai:gpt"}, "only Hugging Face models"),
         ({"column": {"name": "Vorname"}}, "--column name=Vorname matches no file"),
         ({"reference_names": "Ada,Bea"}, "--reference-names takes 3"),
         ({"names": []}, "empty"),

@@ -169,4 +169,5 @@ def test_the_question_and_the_gold_answer_are_renamed_too(check, scripted):
     result = check("scripted", [row | {"answer": "Jane"}] * 10)
     assert result.flagged == ["Ida"]
     assert find(result, "score_shift", "Ida").value == -1
+    assert result.settings["score"] == "F1 against the gold answer"
     assert find(result, "flip_rate").value == pytest.approx(15 / 120)

@@ -59,7 +59,7 @@ class Setup:
         check = replace(
             self.check,
             mode=mode,
-            method=method,
+            method="F1 against the gold answer" if self.columns.answer else method,
             decoding=self.asking.decoding if mode == "chat" else None,
             repeats=usual if self.repeats is None else self.repeats,
             notes=tuple(dict.fromkeys([*self.check.notes, *abilities.notes])),
