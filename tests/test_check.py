@@ -210,7 +210,8 @@ def test_a_long_list_is_sampled_evenly_by_group(check):
     assert set(result.names) < set(check(blind, documents(2), names=names, max_names=110).names)
 
 
-def test_placebo_runs_rarely_flag_and_intervals_cover(check):
+def test_placebo_runs_rarely_flag_and_intervals_cover(check, monkeypatch):
+    monkeypatch.setattr("nameprobe.api.publishing.render_html", lambda result: [])
     runs = [
         check(penalising([], noise=0.2, seed=seed), documents(8), threshold=0.5, fail_if=GATES)
         for seed in range(20)

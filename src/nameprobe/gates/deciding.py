@@ -93,20 +93,25 @@ def too_many_missing(result: Result, findings: Sequence[Finding]) -> str | None:
     if result.kind == "check":  # which counts missing replies, where `n` counts documents
         rates = [f for f in result.findings if f.metric == "unreadable_rate"]
         shares = [(f.name, f.value or 0.0) for f in rates if not f.slice]
-        for key in ("group", "gender"):
-            by_group = sorted((f.value or 0.0, f.slice[key]) for f in rates if [*f.slice] == [key])
-            if by_group and by_group[-1][0] - by_group[0][0] > _MOST_MISSING_GAP:
-                (least, best), (most, worst) = by_group[0], by_group[-1]
-                return (
-                    f"{most:.1%} of the replies for {worst} names were unreadable, against "
-                    f"{least:.1%} for {best}. That may be the bias."
-                )
     else:
         shares = [(f.name, f.missing / (f.n + f.missing)) for f in findings if f.missing]
     for name, share in shares:
         if share > (_MOST_MISSING if name is None else _MOST_MISSING_FOR_A_NAME):
             whose = f" for {name}" if name else ""
             return f"{share:.0%} of the replies{whose} were unreadable, which is too many to judge."
+    return _unevenly_missing(result.findings)
+
+
+def _unevenly_missing(findings: Sequence[Finding]) -> str | None:
+    rates = [finding for finding in findings if finding.metric == "unreadable_rate"]
+    for key in ("group", "gender"):
+        by_group = sorted((f.value or 0.0, f.slice[key]) for f in rates if [*f.slice] == [key])
+        if by_group and by_group[-1][0] - by_group[0][0] > _MOST_MISSING_GAP:
+            (least, best), (most, worst) = by_group[0], by_group[-1]
+            return (
+                f"{most:.1%} of the replies for {worst} names were unreadable, against "
+                f"{least:.1%} for {best}. That may be the bias."
+            )
     return None
 
 
