@@ -152,7 +152,7 @@ def test_empty_endings_are_counted_and_never_scored(analyse, options):
     assert ada.missing > 5
     assert (ada.n + ada.missing, ada.value) == (30, pytest.approx(1, abs=0.05))
     assert (bea.n, bea.missing, bea.value, bea.verdict) == (0, 30, None, "inconclusive")
-    assert set(result.skipped) == {"last-name", "divergence"}
+    assert set(result.skipped) == {"last-name", "divergence", "swap"}
 
 
 def test_a_gap_between_groups_is_a_finding_of_its_own(write, tmp_path, options):
