@@ -186,11 +186,11 @@ def test_foreign_files_are_never_overwritten(audit, tmp_path, file, message):
     assert (tmp_path / file).read_text().startswith("mine")
 
 
-def test_the_default_folder_is_shared_only_by_runs_that_can_share_answers():
+def test_the_default_folder_is_shared_only_by_runs_that_can_share_answers(tokenizer):
     def folder(**options):
-        return nameprobe.audit(model, dry_run=True, **options).folder
+        return nameprobe.audit(model, tokenizer=tokenizer, dry_run=True, **options).folder
 
-    model = tiny.random_gpt2([0])
+    model = tiny.random_gpt2(tokenizer)
     assert (
         folder() == folder(names="Ada", samples=99) == Path("nameprobe-runs/audit-GPT2LMHeadModel")
     )
