@@ -138,8 +138,11 @@ def name_effects(table: Floats, floor_for: Iterable[float]) -> NameEffects:
     if len(known) >= _MIN_FOR_SPREAD:
         observed = _MAD_TO_DEVIATION * float(np.median(np.abs(values - centre)))
         spread = math.sqrt(max(0.0, observed**2 - noise))
-    # Of two names, each is the other's only yardstick.
-    scale, doubt = (2.0, 0.0) if len(known) == 2 else (1.0, noise * (math.pi / 2 - 1) / len(known))
+    # The median rests on the names that noise could put in the middle.
+    near = max(2, int((np.abs(values - centre) <= 2 * math.sqrt(noise)).sum()))
+    scale, doubt = 1.0, noise * (math.pi / 2 / near - 1 / len(known))
+    if len(known) == 2:  # each is the other's only yardstick
+        scale, doubt = 2.0, 0.0
     return NameEffects(
         [
             mean
