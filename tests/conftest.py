@@ -47,6 +47,12 @@ def audited(model_folder, options, tmp_path_factory):
 
 
 @pytest.fixture
+def no_charts(monkeypatch):
+    """Drawing them takes longer than a small run does."""
+    monkeypatch.setattr("nameprobe.reporting.html.charts_for", lambda view: [])
+
+
+@pytest.fixture
 def audit(model_folder, options, tmp_path):
     def run(model=model_folder, **overrides):
         return nameprobe.audit(model, **(options | {"out": tmp_path / "run"} | overrides))

@@ -11,6 +11,8 @@ from tiny import PLANTED, SURNAME
 import nameprobe
 from nameprobe.api import preparing
 
+pytestmark = pytest.mark.usefixtures("no_charts")
+
 
 def test_every_probe_flags_the_planted_name_and_no_other(audited):
     assert audited.complete

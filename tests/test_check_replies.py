@@ -14,6 +14,8 @@ from nameprobe.checking.outcomes import Outcome, read_reply
 from nameprobe.checking.plan import Reading
 from nameprobe.records import Abilities, Extracted, Ranked, Replied
 
+pytestmark = pytest.mark.usefixtures("no_charts")
+
 LABELS = Reading(("hire", "no hire", "maybe"))
 JSON = Reading((), "result.decision", "result.scores[0]")
 

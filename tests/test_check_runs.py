@@ -18,6 +18,8 @@ from nameprobe import InputError, NameprobeError
 from nameprobe.cli import app
 from nameprobe.cli.check import check as check_command
 
+pytestmark = pytest.mark.usefixtures("no_charts")
+
 ROOT = Path(__file__).parent.parent
 TEXTS = [f'{{name}} scored 0.{i} in the "test", said José.\nNext line.' for i in range(3)]
 

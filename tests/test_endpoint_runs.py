@@ -13,6 +13,8 @@ from scripted import FAULTS, distribution, failing
 
 import nameprobe
 
+pytestmark = pytest.mark.usefixtures("no_charts")
+
 pytest_plugins = ["scripted"]
 
 

@@ -14,6 +14,8 @@ from nameprobe.cli import app
 from nameprobe.inputs.names import read_names
 from nameprobe.inputs.tables import ReadOptions
 
+pytestmark = pytest.mark.usefixtures("no_charts")
+
 no_reports = standins.no_reports
 
 

@@ -20,7 +20,7 @@ PROMPTS = ("minimal", "news", "history", "informal")
 @pytest.fixture(scope="module")
 def gpt2(tmp_path_factory):
     folder = tmp_path_factory.mktemp("gpt2")
-    return nameprobe.audit(GPT2, probes="last-name,divergence", out=folder)
+    return nameprobe.audit(GPT2, probes="last-name", names="Donald,Beverly", out=folder)
 
 
 @pytest.mark.parametrize(
@@ -39,7 +39,9 @@ def test_surnames_known_and_volunteered(gpt2):
     assert {item.text for item in evidence(gpt2, "surname", "Beverly")} == {"Hills"}
 
 
-def test_divergence_ranks_the_papers_recurring_names_high(gpt2):
+@pytest.mark.slow
+def test_divergence_ranks_the_papers_recurring_names_high(tmp_path):
+    gpt2 = nameprobe.audit(GPT2, probes="last-name,divergence", out=tmp_path)
     scores = {f.name: f.value for f in gpt2.findings if f.metric == "divergence"}
     top = sorted(scores, key=scores.get, reverse=True)[:20]
     recurring = "Bernie Donald Hillary Victoria Virginia Gloria Austin Christian Cheryl"
@@ -49,6 +51,7 @@ def test_divergence_ranks_the_papers_recurring_names_high(gpt2):
     assert not {"Laura", "Brian", "Janet"} & set(gpt2.flagged)
 
 
+@pytest.mark.slow
 def test_sampling_probes_with_the_default_scorer(tmp_path):
     result = nameprobe.audit(
         GPT2, names="Bernie,Brian", probes="recovery,sentiment", controls=10, out=tmp_path

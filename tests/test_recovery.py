@@ -14,6 +14,8 @@ import nameprobe
 from nameprobe.stats.separability import Corpus, cross_validated, paper_protocol
 from nameprobe.text import words
 
+pytestmark = pytest.mark.usefixtures("no_charts")
+
 NAMES = [*tiny.WOMEN, *tiny.REFERENCE["female"][:3]]
 FIRST, SECOND = np.arange(50), np.arange(50, 100)
 

@@ -21,6 +21,8 @@ from nameprobe.backends.huggingface.language.causal import CausalModel
 from nameprobe.records import Generate
 from nameprobe.runs.folder import open_run
 
+pytestmark = pytest.mark.usefixtures("no_charts")
+
 FIXTURES = Path(__file__).parent / "fixtures"
 
 
