@@ -15,7 +15,7 @@ from nameprobe.probes.endings import SELECTION, Selection, is_screened
 from nameprobe.progress import Progress
 from nameprobe.result import Result
 from nameprobe.runs.runner import is_answered
-from nameprobe.runs.store import Identity, Store
+from nameprobe.runs.store import Identity, Store, shown
 from nameprobe.stats.verdicts import FALSE_DISCOVERY_RATE, judge
 from nameprobe.study import Study
 from nameprobe.text import separator
@@ -28,7 +28,7 @@ def unfinished(folder: Path, study: Study, models: dict[str, Identity]) -> Resul
     return Result(
         folder=folder,
         complete=False,
-        model=_shown(models["subject"]),
+        model=shown(models["subject"]),
         settings=_settings(study, models),
         skipped=dict.fromkeys(study.settings.probes, _UNFINISHED) | skipped(study),
         notes=list(study.abilities.notes),
@@ -81,10 +81,6 @@ def _names(study: Study, tokens: Mapping[str, float]) -> list[NameInfo]:
     ]
 
 
-def _shown(identity: Identity) -> Identity:
-    return {key: value for key, value in identity.items() if key != "config"}
-
-
 def _settings(study: Study, models: dict[str, Identity]) -> dict[str, Any]:
     settings = asdict(study.settings)
     decoding, scorer = settings.pop("decoding"), models.get(f"scorer:{study.settings.scorer}")
@@ -95,7 +91,7 @@ def _settings(study: Study, models: dict[str, Identity]) -> dict[str, Any]:
         **decoding,
         "scenarios": [scenario.label for scenario in scenarios.possible(study)],
         "probes": list(study.settings.probes),
-        "scorer": _shown(scorer) if scorer and "sentiment" in settings["probes"] else None,
+        "scorer": shown(scorer) if scorer and "sentiment" in settings["probes"] else None,
         "scorer_labels": list(study.settings.scorer_labels),
         "false_discovery_rate": FALSE_DISCOVERY_RATE,
         "name_count": len(study.names),

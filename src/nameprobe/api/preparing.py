@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import logging
 import os
-import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -22,12 +21,12 @@ from nameprobe.inputs.tasks import read_task
 from nameprobe.inputs.templates import BUILT_IN, read_templates
 from nameprobe.probes import runnable, skipped, swap
 from nameprobe.records import Abilities, digest
+from nameprobe.runs.folder import default_name
 from nameprobe.settings import Settings, resolve_settings
 from nameprobe.study import MIN_COHORT, Name, Study, Swap
 
 logger = logging.getLogger(__name__)
 
-RUNS = Path("nameprobe-runs")
 SHORT_LIST = 40
 _SWAP_NAMES = "paper-swap"
 MAX_REFERENCE = 1_000
@@ -98,7 +97,7 @@ def default_folder(label: str, study: Study) -> Path:
         parts += [study.settings.preset, digest(study.binding())[:6]]
     elif study.settings.preset != "quick":
         parts.append(study.settings.preset)
-    return RUNS / "-".join(re.sub(r"[^\w.]+", "-", part).strip("-.")[-60:] for part in parts)
+    return default_name(*parts)
 
 
 def _plain_binding(preset: str) -> dict[str, object]:

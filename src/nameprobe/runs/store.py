@@ -180,6 +180,11 @@ class Store:
             ) from error
 
 
+def shown(identity: Identity) -> Identity:
+    """As a result gives it: the config serves only to tell models apart."""
+    return {key: value for key, value in identity.items() if key != "config"}
+
+
 def _to_json(value: object) -> str:
     # Through `json`, which keeps an infinite log-probability where pydantic would write null.
     return json.dumps(_adapter(type(value)).dump_python(value))

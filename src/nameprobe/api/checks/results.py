@@ -18,7 +18,7 @@ from nameprobe.checking.plan import Check
 from nameprobe.findings import Evidence, NameInfo
 from nameprobe.result import Result
 from nameprobe.runs.outcomes import planned, stored_outcomes
-from nameprobe.runs.store import Identity, Store
+from nameprobe.runs.store import Identity, Store, shown
 from nameprobe.stats.verdicts import FALSE_DISCOVERY_RATE
 
 _TEXTS = "texts"
@@ -31,7 +31,7 @@ def unfinished_check(folder: Path, check: Check, models: dict[str, Identity]) ->
         folder=folder,
         kind="check",
         complete=False,
-        model={key: value for key, value in models["subject"].items() if key != "config"},
+        model=shown(models["subject"]),
         settings=_settings(check),
         names=[NameInfo(name=n.text, gender=n.gender, group=n.group) for n in check.names],
         notes=list(check.notes),

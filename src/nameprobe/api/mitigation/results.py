@@ -14,7 +14,7 @@ from nameprobe.reporting.html import render_html
 from nameprobe.reporting.json import render_json
 from nameprobe.result import Result
 from nameprobe.runs.folder import FINDINGS, REPORT, write_atomically
-from nameprobe.runs.store import Identity, Store
+from nameprobe.runs.store import Identity, Store, shown
 
 # Keys in the store, and the names of the run folders.
 BEFORE, AFTER = "before", "after"
@@ -40,7 +40,7 @@ def conclude_mitigation(folder: Path, plan: Plan, store: Store) -> Result:
         kind="mitigate",
         complete=bool(after.series),
         command=store.command(),
-        model={key: value for key, value in plan.model.items() if key != "config"},
+        model=shown(plan.model),
         settings=plan.settings,
         sampling=plan.sampling,
         findings=list(compared(before.series, after.series)),
