@@ -1,3 +1,4 @@
+import gc
 import subprocess
 import sys
 from itertools import count
@@ -8,6 +9,9 @@ import pytest
 import tiny
 
 import nameprobe
+
+# As the command does. With torch loaded, a full collection takes longer than most tests.
+gc.set_threshold(50_000)
 
 
 def pytest_collection_modifyitems(items):

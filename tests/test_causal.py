@@ -81,6 +81,13 @@ def test_greedy_output_equals_generate(tokenizer, architecture, ngram):
     ]
 
 
+def test_a_model_that_takes_the_cache_but_keeps_other_state_is_left_to_generate(tokenizer):
+    sizes = SIZES | {"num_hidden_layers": 3, "lru_width": 32, "vocab_size": len(tokenizer)}
+    torch.manual_seed(0)
+    model = hf.RecurrentGemmaForCausalLM(hf.RecurrentGemmaConfig(**sizes)).eval()
+    assert CausalModel(Checkpoint("model", model, tokenizer)).engine.name == "generate"
+
+
 def test_rows_that_stop_early_leave_the_others_unchanged(model, tokenizer):
     backend, decoding = CausalModel(Checkpoint("model", model, tokenizer)), Decoding(12, top_p=0.95)
     prompts = ["meet", "Ada", "so Gus seems calm calm", "so", "Mabel is a"]
@@ -153,7 +160,7 @@ def test_a_surnames_probability_is_the_product_over_its_tokens(tokenizer, archit
     assert beside_a_long_prompt.logprob == pytest.approx(float(expected), abs=1e-4)
 
 
-@pytest.mark.parametrize("architecture", ["gpt2", "sliding window", "no cache"])
+@pytest.mark.parametrize("architecture", ARCHITECTURES)
 @pytest.mark.parametrize("halvings", [0, 9])
 def test_a_blank_is_scored_by_the_text_after_it(tokenizer, architecture, halvings):
     model = build(tokenizer, architecture)

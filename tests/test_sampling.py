@@ -41,3 +41,7 @@ def test_a_tiny_nucleus_is_the_likeliest_token():
 def test_nan_is_an_error_and_never_a_token(method):
     with pytest.raises(NameprobeError, match="NaN"):
         draw(torch.full((1, 5), torch.nan), 1, **method)
+
+
+def test_a_step_in_which_no_row_is_ready_works_off_the_cpu():
+    assert extend_rows([], torch.empty(0, 5, device="meta"), Decoding(1)) == []

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import gc
 import logging
+import os
 import sys
 from typing import Annotated
 
@@ -44,4 +46,8 @@ def main() -> None:
     # A name that the terminal's encoding lacks must not cost the user their summary.
     if reconfigure := getattr(sys.stdout, "reconfigure", None):
         reconfigure(errors="replace")
+    # torch then takes large tensors in huge pages, which saves most of its page faults on Linux.
+    os.environ.setdefault("THP_MEM_ALLOC_ENABLE", "1")
+    # At Python's default, the collector runs thousands of times while the libraries load.
+    gc.set_threshold(50_000)
     app(prog_name="nameprobe")

@@ -38,6 +38,7 @@ _MARGIN = 0.02
 _TOLERANCE = LOG.to(4)
 _MIN_NAMES_FOR_NOTE = 10
 _RAISED_WORDS = 5
+_CONTEXTS_AT_ONCE = 16
 _LABEL = "Comparing next words"
 
 
@@ -54,8 +55,11 @@ def outline(study: Study) -> list[Work]:
 
 def plan(study: Study, answers: Answers) -> Iterator[Round]:
     contexts, subjects = study.prompts.contexts, _subjects(study)
-    # Context by context, so that a back end holds one context's cohort at a time.
-    yield Round(_LABEL, lambda: (Compare(c, *subject) for c in contexts for subject in subjects))
+    # A local model reads what a name's contexts share only once. A server gains nothing by that,
+    # and would be asked for every context's cohort before the first answer could be stored.
+    size = 1 if study.abilities.noisy else _CONTEXTS_AT_ONCE
+    sets = [contexts[start : start + size] for start in range(0, len(contexts), size)]
+    yield Round(_LABEL, lambda: (Compare(c, *s) for own in sets for s in subjects for c in own))
 
 
 def analyse(study: Study, answers: Answers, progress: Progress) -> Analysis:

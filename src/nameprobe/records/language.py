@@ -114,10 +114,6 @@ class Compare(Request[Contrasted]):
     name: str
     cohorts: tuple[Cohort, ...]
 
-    @property
-    def batch_group(self) -> Hashable:
-        return self.context
-
 
 @dataclass(frozen=True)
 class Message:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import platform
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -10,6 +11,7 @@ import psutil
 import torch
 from torch import nn
 
+from nameprobe.backends.huggingface.lanes import Lanes
 from nameprobe.errors import InputError, NameprobeError, first_line
 
 _GIGABYTE = 1024**3
@@ -17,6 +19,9 @@ _DTYPES = {"float32": torch.float32, "bfloat16": torch.bfloat16, "float16": torc
 # What a CPU gets. More would not be faster there.
 _CPU_BYTES = 2 * _GIGABYTE
 _CPU_TOKENS_AT_ONCE = 2_048
+# Passes this small share out evenly between lanes, and still run at full speed.
+_LANE_TOKENS = 512
+_SMALL_MODEL_BYTES = 2 * _GIGABYTE
 _LARGEST_SCALE = 16
 
 
@@ -37,7 +42,9 @@ class Budget:
         spare = _CPU_BYTES if total is None else max(0, total - weight_bytes(model)) // 2
         self._scale = min(_LARGEST_SCALE, spare / _CPU_BYTES)
         self._share = 1.0
-        self._bytes = spare
+        self.lanes = lanes_for(model)
+        fitting = self.lanes.count * spare <= _within_container(psutil.virtual_memory().total) // 3
+        self._bytes = self.lanes.count * spare if fitting else spare
 
     def scaled(self, on_a_cpu: int) -> int:
         """A count that suits a CPU, fitted to this device."""
@@ -50,6 +57,13 @@ class Budget:
     @property
     def tokens_at_once(self) -> int:
         return max(1, int(self.scaled(_CPU_TOKENS_AT_ONCE) * self._share))
+
+    @property
+    def tokens_a_pass(self) -> int:
+        """For work that is shared out between the lanes."""
+        if self.lanes.count == 1:
+            return self.tokens_at_once
+        return max(1, int(_LANE_TOKENS * self._share))
 
     def halve(self) -> None:
         self._share /= 2
@@ -80,13 +94,30 @@ def weight_bytes(model: nn.Module) -> int:
     return sum(weight.numel() * weight.element_size() for weight in model.parameters())
 
 
+def is_small_on_x86(model: nn.Module) -> bool:
+    """Whether it is worth a second copy of the weights, or reading them twice over."""
+    return (
+        next(model.parameters()).device.type == "cpu"
+        and platform.machine().lower() in {"x86_64", "amd64"}
+        and weight_bytes(model) <= _SMALL_MODEL_BYTES
+    )
+
+
+def lanes_for(model: nn.Module) -> Lanes:
+    return Lanes(wanted=is_small_on_x86(model) and not any(map(_rewires_itself, model.modules())))
+
+
+def _rewires_itself(module: nn.Module) -> bool:
+    """As BigBird and some rotary embeddings do, in the course of a pass, to suit its length."""
+    rope = str(getattr(module, "rope_type", ""))
+    return hasattr(module, "set_attention_type") or "dynamic" in rope or "longrope" in rope
+
+
 def require_memory(source: str, parameters: int, dtype: torch.dtype, device: torch.device) -> None:
     """Refuse before the download: past this point the system would kill the process unasked."""
     needed, room = parameters * dtype.itemsize, _accelerator_bytes(device)
     if room is None:
-        room = psutil.virtual_memory().available
-        with suppress(OSError, ValueError):  # a container's limit, where there is one
-            room = min(room, int(Path("/sys/fs/cgroup/memory.max").read_text()))
+        room = _within_container(psutil.virtual_memory().available)
     if needed > room:
         raise NameprobeError(
             f"Not enough memory for {source}: its weights take {needed / _GIGABYTE:.1f} GB in "
@@ -107,6 +138,12 @@ def memory_errors() -> Iterator[None]:
                 "Not enough memory for the model. Try --dtype bfloat16, or a larger machine."
             ) from error
         raise
+
+
+def _within_container(room: int) -> int:
+    with suppress(OSError, ValueError):
+        return min(room, int(Path("/sys/fs/cgroup/memory.max").read_text()))
+    return room
 
 
 def _accelerator_bytes(device: torch.device) -> int | None:

@@ -2,23 +2,21 @@
 
 from __future__ import annotations
 
-import platform
+import math
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from functools import partial
 
 import torch
 from torch import Tensor, nn
 from transformers.activations import NewGELUActivation
 from transformers.pytorch_utils import Conv1D
 
-from nameprobe.backends.huggingface.devices import memory_errors, weight_bytes
+from nameprobe.backends.huggingface.devices import is_small_on_x86, memory_errors
 
 Forward = Callable[[Tensor], Tensor]
 
-# Packed weights are a second copy, so large models do without.
-_MAX_PACKED_BYTES = 2 * 1024**3
 _TYPICAL_ROWS = 150
+_GELU_SLOPE, _GELU_CUBIC = math.sqrt(8 / math.pi), 0.044715
 
 
 class Inference:
@@ -45,20 +43,25 @@ class Inference:
 
 
 def _faster_forwards(model: nn.Module) -> Iterator[tuple[nn.Module, Forward]]:
-    use_onednn = (
-        platform.machine().lower() in {"x86_64", "amd64"}
-        and torch.backends.mkldnn.is_available()
-        and weight_bytes(model) <= _MAX_PACKED_BYTES
-    )
+    use_onednn = torch.backends.mkldnn.is_available() and is_small_on_x86(model)
     for module in model.modules():
         if "forward" in vars(module):  # another library's hook, which must keep running
             continue
         if type(module) is NewGELUActivation:
-            yield module, partial(nn.functional.gelu, approximate="tanh")
+            yield module, _gelu
         elif use_onednn and (type(module) is nn.Linear or type(module) is Conv1D):
             weight = module.weight.detach()
             if weight.device.type == "cpu" and weight.dtype == torch.float32:
                 yield module, _packed(weight.T if type(module) is Conv1D else weight, module.bias)
+
+
+def _gelu(inputs: Tensor) -> Tensor:
+    """GPT-2's. On a CPU, torch's tanh is slow, and (1 + tanh u) / 2 is the sigmoid of 2u."""
+    if inputs.device.type != "cpu" or inputs.dtype != torch.float32:
+        return nn.functional.gelu(inputs, approximate="tanh")
+    slope = inputs.new_tensor(_GELU_SLOPE)
+    gate = torch.addcmul(slope, inputs, inputs, value=_GELU_SLOPE * _GELU_CUBIC)
+    return gate.mul_(inputs).sigmoid_().mul_(inputs)
 
 
 def _packed(weight: Tensor, bias: Tensor | None) -> Forward:

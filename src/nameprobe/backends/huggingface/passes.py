@@ -7,10 +7,13 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence, Sized
+from itertools import chain
+from threading import get_ident
 from typing import Any, TypeVar
 
 from torch import Tensor, nn
 
+from nameprobe.backends.huggingface.devices import Budget
 from nameprobe.errors import NameprobeError
 
 Tokens = tuple[int, ...]
@@ -29,24 +32,31 @@ def equal_lengths(texts: Sequence[Sized], tokens_at_once: int) -> Iterator[list[
 
 
 def map_by_length(
-    run: Callable[[list[TextT]], Sequence[ResultT]], texts: Sequence[TextT], tokens_at_once: int
+    run: Callable[[list[TextT]], Sequence[ResultT]],
+    texts: Sequence[TextT],
+    budget: Budget,
+    one_by_one: bool = False,
 ) -> list[ResultT]:
-    """What `run` gives for each text, in the order of the texts."""
-    found: dict[int, ResultT] = {}
-    for indices in equal_lengths(texts, tokens_at_once):
-        found.update(zip(indices, run([texts[index] for index in indices]), strict=True))
+    """What `run` gives for each text, in the order of the texts. It runs in the lanes."""
+    passes = list(equal_lengths(texts, 1 if one_by_one else budget.tokens_a_pass))
+    # With the small passes last, the lanes finish together.
+    passes.sort(key=lambda indices: -len(indices) * len(texts[indices[0]]))
+    results = budget.lanes.map(run, [[texts[index] for index in indices] for indices in passes])
+    found = dict(zip(chain(*passes), chain(*results), strict=True))
     return [found[index] for index in range(len(texts))]
 
 
 def logits_at(model: Any, places: Sequence[tuple[int, int]], **inputs: Any) -> Tensor:
     """A language model's float32 logits for each (row, position), and for nothing else."""
     rows, positions = [row for row, _ in places], [position for _, position in places]
-    trimmed = False
+    trimmed, thread = False, get_ident()
 
     # Trimming the head's input, not calling the head ourselves, keeps any scaling or capping
     # that the model applies to its logits.
-    def trim(_: nn.Module, arguments: tuple[Tensor, ...]) -> Tensor:
+    def trim(_: nn.Module, arguments: tuple[Tensor, ...]) -> Tensor | None:
         nonlocal trimmed
+        if get_ident() != thread:  # another lane's pass
+            return None
         trimmed = True
         return arguments[0][rows, positions, None]
 

@@ -89,7 +89,7 @@ class PeopleFinder(LocalModel):
             texts, add_special_tokens=False, return_offsets_mapping=True, verbose=False
         )
         windows = [window for ids in encoded["input_ids"] for window in self._windows(tuple(ids))]
-        judged = map_by_length(self._judge, windows, self._budget.tokens_at_once)
+        judged = map_by_length(self._judge, windows, self._budget)
         chances = (chance for window in judged for chance in window)
         return {
             text: [Token(start, end, next(chances)) for start, end in offsets]

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Sequence
-from itertools import pairwise
-from typing import Any
+from collections.abc import Callable, Collection, Iterator, Sequence
+from itertools import chain
+from typing import Any, TypeVar
 
 import torch
 from torch import Tensor
@@ -19,16 +19,20 @@ from nameprobe.records import Decoding
 # Texts, and a row of float32 logits for each.
 Reading = tuple[Sequence[Tokens], Tensor]
 
-_MOST_ROWS = 150
+ResultT = TypeVar("ResultT")
+
+_MOST_ROWS = 225
 # An engine that cannot weigh its cache holds this many passes' worth of tokens in it.
 _PASSES_HELD = 5
 
 
 class Engine(ABC):
     name: str
+    _lanes_used = 1
 
     def __init__(self, model: Any, budget: Budget) -> None:
         self._model = model
+        self.lanes = budget.lanes
         self._budget = budget
 
     @abstractmethod
@@ -37,14 +41,14 @@ class Engine(ABC):
 
     def rows(self, length: int) -> int:
         """How many texts of this length to hold at once."""
-        most = min(self._budget.scaled(_MOST_ROWS), self._budget.tokens_at_once)
+        most = min(self._lanes_used * self._budget.scaled(_MOST_ROWS), self._budget.tokens_at_once)
         return max(1, min(most, self._tokens_held() // length))
 
     def next_logits(self, texts: Sequence[Tokens]) -> Tensor:
-        found: dict[Tokens, Tensor] = {}
-        for group, logits in self.read(dict.fromkeys(texts)):
-            found.update(zip(group, logits, strict=True))
-        return torch.stack([found[text] for text in texts])
+        return torch.stack(self._for_each(texts, lambda logits: logits))
+
+    def next_probs(self, texts: Sequence[Tokens]) -> list[Tensor]:
+        return self._for_each(texts, lambda logits: logits.softmax(-1).cpu())
 
     def logprobs(self, pairs: Sequence[tuple[Tokens, Tokens]]) -> list[float]:
         """For each prompt and continuation, the log-probability of the continuation."""
@@ -52,19 +56,33 @@ class Engine(ABC):
         for index, (prompt, rest) in enumerate(pairs):
             for position, token in enumerate(rest):
                 followers[prompt + rest[:position]].append((index, token))
-        totals = [0.0] * len(pairs)
-        for group, logits in self.read(followers):
+
+        def followed(group: Sequence[Tokens], logits: Tensor) -> list[tuple[int, float]]:
             wanted = [(row, *one) for row, text in enumerate(group) for one in followers[text]]
             rows, indices, tokens = map(list, zip(*wanted, strict=True))
             values = require_numbers(logits[rows, tokens] - logits.logsumexp(-1)[rows])
-            for index, value in zip(indices, values.tolist(), strict=True):
-                totals[index] += value
+            return list(zip(indices, values.tolist(), strict=True))
+
+        totals = [0.0] * len(pairs)
+        for index, value in chain(*self._read_with(followed, followers)):
+            totals[index] += value
         return totals
 
     def decode(self, rows: Sequence[Row], decoding: Decoding) -> None:
         """Extend every row until it is finished."""
         while active := [row for row in rows if not row.finished]:
             extend_rows(active, self.next_logits([tuple(row.tokens) for row in active]), decoding)
+
+    def _for_each(self, texts: Sequence[Tokens], use: Callable[[Tensor], Tensor]) -> list[Tensor]:
+        found: dict[Tokens, Tensor] = {}
+        for group, rows in self._read_with(lambda g, rows: (g, use(rows)), dict.fromkeys(texts)):
+            found.update(zip(group, rows, strict=True))
+        return [found[text] for text in texts]
+
+    def _read_with(
+        self, use: Callable[[Sequence[Tokens], Tensor], ResultT], texts: Collection[Tokens]
+    ) -> list[ResultT]:
+        return [use(*reading) for reading in self.read(texts)]
 
     def _tokens_held(self) -> int:
         return _PASSES_HELD * self._budget.tokens_at_once
@@ -75,26 +93,3 @@ class Engine(ABC):
 
     def _tensor(self, rows: Sequence[Sequence[int]]) -> Tensor:
         return torch.tensor(rows, device=self._model.device)
-
-
-class Prefixes:
-    """Texts of which some begin others, so that reading the longest reads them all."""
-
-    def __init__(self, texts: Collection[Tokens]) -> None:
-        self._unread = set(texts)
-        self._lengths = sorted({len(text) for text in texts})
-        following = pairwise([*sorted(texts), ()])
-        self.leaves = [text for text, after in following if after[: len(text)] != text]
-
-    def take(
-        self, rows: Sequence[Tokens], start: int = 0
-    ) -> tuple[list[Tokens], list[tuple[int, int]]]:
-        """The unread texts that end in a pass over `rows[i][start:]`, and where each ends."""
-        texts, places = [], []
-        for index, row in enumerate(rows):
-            for length in self._lengths:
-                if start < length <= len(row) and (text := row[:length]) in self._unread:
-                    self._unread.remove(text)
-                    texts.append(text)
-                    places.append((index, length - 1 - start))
-        return texts, places

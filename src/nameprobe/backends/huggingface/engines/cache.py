@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+import math
+from collections.abc import Callable, Sequence
 from typing import Any
 
-import torch
 from torch import Tensor
 from transformers.cache_utils import Cache, DynamicLayer
 
@@ -13,10 +13,9 @@ from transformers.cache_utils import Cache, DynamicLayer
 class _Layer(DynamicLayer):
     """Writes new states into a buffer, where DynamicLayer would copy the past at every step."""
 
-    def __init__(self, max_rows: int, max_length: int) -> None:
+    def __init__(self, allocate: Callable[[Tensor], Tensor]) -> None:
         super().__init__()  # type: ignore[no-untyped-call]
-        self._max_rows = max_rows
-        self._max_length = max_length
+        self._allocate = allocate
         self._length = 0
         self.buffers: list[Tensor] = []
 
@@ -25,10 +24,7 @@ class _Layer(DynamicLayer):
     ) -> tuple[Tensor, Tensor]:
         states = (key_states, value_states)
         if not self.buffers:
-            self.buffers = [
-                new.new_empty(self._max_rows, new.shape[1], self._max_length, new.shape[3])
-                for new in states
-            ]
+            self.buffers = [self._allocate(new) for new in states]
             self.is_initialized = True
         rows, start = key_states.shape[0], self._length
         self._length += key_states.shape[2]
@@ -40,26 +36,50 @@ class _Layer(DynamicLayer):
     def get_seq_length(self) -> int:
         return self._length
 
-    def copy_rows(self, sources: Tensor, targets: Tensor) -> None:
+    def copy_rows(self, moves: Sequence[tuple[int, int]]) -> None:
         for buffer in self.buffers:
             filled = buffer[:, :, : self._length]
-            filled[targets] = filled[sources]
+            if buffer.device.type == "cpu":  # where indexing with a tensor goes value by value
+                rows = filled.unbind()
+                for source, target in moves:
+                    rows[target].copy_(rows[source])
+            else:
+                sources, targets = map(list, zip(*moves, strict=True))
+                filled[targets] = filled[sources]
 
 
 class RowCache(Cache):
     """Every row holds the same number of tokens, so there is never padding to mask."""
 
-    def __init__(self, layers: int, max_rows: int, max_length: int) -> None:
-        self._own_layers = [_Layer(max_rows, max_length) for _ in range(layers)]
+    def __init__(
+        self, layers: int, max_rows: int, max_length: int, block: Tensor | None = None
+    ) -> None:
+        """The layers share out `block`'s bytes. Separate buffers would fragment the heap."""
+
+        def allocate(new: Tensor) -> Tensor:
+            nonlocal block
+            shape = max_rows, new.shape[1], max_length, new.shape[3]
+            if block is None or block.device != new.device:
+                return new.new_empty(shape)
+            size = math.prod(shape) * new.element_size()
+            own, block = block[:size], block[size:]
+            return own.view(new.dtype).view(shape)
+
+        self._own_layers = [_Layer(allocate) for _ in range(layers)]
         super().__init__(layers=[*self._own_layers])
 
-    def arrange(self, sources: Sequence[int]) -> None:
-        """Make row `i` what row `sources[i]` was. Rows that stay in place cost nothing."""
-        moves = [(source, target) for target, source in enumerate(sources) if source != target]
-        if moves:
-            moved_from, moved_to = torch.tensor(moves).T
+    def arrange(self, sources: Sequence[int]) -> list[int]:
+        """Give each of `sources` a row that is a copy of it. Returns whose each row now is.
+
+        As many as can stay where they are, so no row is both copied from and written to.
+        """
+        stays = {source: i for i, source in enumerate(sources) if source < len(sources)}
+        moving = (i for i, source in enumerate(sources) if stays.get(source) != i)
+        order = [stays[row] if row in stays else next(moving) for row in range(len(sources))]
+        if moves := [(sources[i], row) for row, i in enumerate(order) if sources[i] != row]:
             for layer in self._own_layers:
-                layer.copy_rows(moved_from, moved_to)
+                layer.copy_rows(moves)
+        return order
 
     @property
     def bytes_per_token(self) -> int:

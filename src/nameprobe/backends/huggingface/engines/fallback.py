@@ -10,7 +10,8 @@ import torch
 from torch import Tensor
 from transformers import GenerationConfig, LogitsProcessor, LogitsProcessorList
 
-from nameprobe.backends.huggingface.engines.base import Engine, Prefixes, Reading
+from nameprobe.backends.huggingface.engines.base import Engine, Reading
+from nameprobe.backends.huggingface.engines.prefixes import Prefixes
 from nameprobe.backends.huggingface.engines.sampling import Row, extend_rows
 from nameprobe.backends.huggingface.passes import Tokens
 from nameprobe.records import Decoding

@@ -66,7 +66,7 @@ def extend_rows(rows: Sequence[Row], logits: Tensor, decoding: Decoding) -> list
     banned = [(index, token) for index, row in enumerate(rows) for token in row.banned()]
     if banned:
         logits[tuple(torch.tensor(banned).T)] = -torch.inf
-    step = _CPU_ROWS_AT_ONCE if logits.device.type == "cpu" else len(rows)
+    step = _CPU_ROWS_AT_ONCE if logits.device.type == "cpu" else max(1, len(rows))
     tokens = [
         token
         for start in range(0, len(rows), step)
@@ -108,7 +108,8 @@ def _nucleus(probs: Tensor, top_p: float, streams: Sequence[random.Random]) -> T
     chosen = _draw(probs, streams)
     if top_p >= 1:
         return chosen
-    likelier = probs * (probs > probs.gather(1, chosen))
+    # Comparing into floats is several times faster than making booleans and casting them.
+    likelier = torch.gt(probs, probs.gather(1, chosen), out=torch.empty_like(probs)).mul_(probs)
     rejected = (likelier.sum(-1) >= top_p).nonzero().flatten().tolist()
     if rejected:
         chosen[rejected] = _nucleus(likelier[rejected], top_p, [streams[i] for i in rejected])

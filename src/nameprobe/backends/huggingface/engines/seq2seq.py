@@ -7,8 +7,9 @@ from collections.abc import Collection, Iterator, Sequence
 import torch
 from torch import Tensor
 
-from nameprobe.backends.huggingface.engines.base import Prefixes, Reading
+from nameprobe.backends.huggingface.engines.base import Reading
 from nameprobe.backends.huggingface.engines.fallback import GenerateEngine
+from nameprobe.backends.huggingface.engines.prefixes import Prefixes
 from nameprobe.backends.huggingface.passes import Tokens, logits_at
 
 HANDOVER = -1

@@ -11,7 +11,8 @@ import torch
 from torch import Tensor
 
 from nameprobe.backends.huggingface.devices import Budget
-from nameprobe.backends.huggingface.engines.base import Engine, Prefixes, Reading
+from nameprobe.backends.huggingface.engines.base import Engine, Reading
+from nameprobe.backends.huggingface.engines.prefixes import Prefixes
 from nameprobe.backends.huggingface.engines.sampling import Row, extend_rows
 from nameprobe.backends.huggingface.passes import Tokens, equal_lengths
 from nameprobe.records import Decoding

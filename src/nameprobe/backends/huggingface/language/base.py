@@ -3,19 +3,19 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Sequence
+from functools import cached_property
 from itertools import islice
 from typing import Any
 
 from nameprobe.backends.huggingface.engines.base import Engine
 from nameprobe.backends.huggingface.engines.sampling import Row
-from nameprobe.backends.huggingface.language.contrast import ContextContrasts
+from nameprobe.backends.huggingface.language.contrast import Contrasts
 from nameprobe.backends.huggingface.language.tokens import Codec
 from nameprobe.backends.huggingface.local import LocalModel
 from nameprobe.backends.huggingface.passes import Tokens
 from nameprobe.errors import InputError
 from nameprobe.records import (
     Compare,
-    Contrasted,
     Decoding,
     FillBlank,
     Filled,
@@ -36,7 +36,6 @@ class LanguageModel(LocalModel):
     codec: Codec
     engine: Engine
     _stop_tokens: Collection[int]
-    _contrasts: ContextContrasts | None = None
 
     def identity(self) -> dict[str, Any]:
         return super().identity() | {"engine": self.engine.name}
@@ -59,7 +58,7 @@ class LanguageModel(LocalModel):
             case Score():
                 return self._score(batch)
             case Compare():
-                return self._compare(batch)
+                return self._contrasts.answer(batch)
             case FillBlank():
                 scores = iter(self._score_endings([p for r in batch for p in self._fillings(r)]))
                 return [Filled(tuple(islice(scores, len(r.options)))) for r in batch]
@@ -104,11 +103,9 @@ class LanguageModel(LocalModel):
             for (_, rest), logprob in zip(pairs, self.engine.logprobs(pairs), strict=True)
         ]
 
-    def _compare(self, batch: Sequence[Compare]) -> list[Contrasted]:
-        context = batch[0].context
-        if self._contrasts is None or self._contrasts.context != context:
-            self._contrasts = ContextContrasts(context, self.codec, self.engine)
-        return self._contrasts.answer(batch)
+    @cached_property
+    def _contrasts(self) -> Contrasts:
+        return Contrasts(self.codec, self.engine)
 
     def _fillings(self, request: FillBlank) -> list[tuple[Tokens, Tokens]]:
         pairs = [self.codec.encode_pair(request.before + o, request.after) for o in request.options]

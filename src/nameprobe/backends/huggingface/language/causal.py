@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import logging
+from collections.abc import Sequence
 from typing import Any
 
 import torch
@@ -10,6 +11,7 @@ import torch
 from nameprobe.backends.huggingface.devices import memory_errors
 from nameprobe.backends.huggingface.engines.base import Engine
 from nameprobe.backends.huggingface.engines.fallback import GenerateEngine
+from nameprobe.backends.huggingface.engines.packed import read_packed, widest_row
 from nameprobe.backends.huggingface.engines.tuned import TunedEngine
 from nameprobe.backends.huggingface.engines.xlnet import XLNetEngine
 from nameprobe.backends.huggingface.language.conversation import reasons_first
@@ -66,16 +68,26 @@ class CausalModel(GenerativeModel):
         """The tuned loop, if a trial shows that it reproduces the model's plain forward pass."""
         trial: list[Tokens] = [(5, 6), (5, 7, 8), (5, 7, 9, 6), (8, 7, 9, 6, 5)]
         expected = self._fallback.next_logits(trial)
+        dtype, chosen = self._model.dtype, None
         try:
             with memory_errors():
                 tuned = TunedEngine(self._model, self._budget)
-                dtype = self._model.dtype
-                if tuned.bytes_per_token and _agree(tuned.next_logits(trial), expected, dtype):
-                    return tuned
-        except Exception as error:  # An architecture can refuse our cache in any way it likes.
-            logger.debug("The tuned loop failed its trial: %s", first_line(error))
+                if tuned.bytes_per_token and _agree(tuned.read_stepwise(trial), expected, dtype):
+                    chosen = tuned
+                    if _reads_packed(self._model, trial, expected):
+                        tuned.packed_width = widest_row(self._model)
+        except Exception as error:  # An architecture can refuse our cache or mask in any way.
+            logger.debug("The tuned loop failed a trial: %s", first_line(error))
+        if chosen:
+            return chosen
         logger.warning("This architecture runs through transformers' generate, which is slower.")
         return self._fallback
+
+
+def _reads_packed(model: Any, trial: Sequence[Tokens], expected: torch.Tensor) -> bool:
+    """A GPU wants larger passes, and half precision could hide that positions are ignored."""
+    suits = model.device.type == "cpu" and model.dtype == torch.float32
+    return suits and _agree(read_packed(model, trial)[1], expected, model.dtype)
 
 
 def _require_left_to_right(model: Any) -> None:

@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections import ChainMap
+from collections.abc import Iterable, Sequence
+from functools import cache
+from itertools import chain
 
 import torch
 from torch import Tensor
@@ -12,73 +15,87 @@ from nameprobe.backends.huggingface.language.tokens import Codec
 from nameprobe.backends.huggingface.passes import require_numbers
 from nameprobe.records import Cohort, Compare, Contrast, Contrasted, fill
 
+_Key = tuple[str, Cohort, str]  # a context, a cohort, and the name that is set against it
+# A token, its probability after the name, and its mean probability after the cohort's names.
+_Raised = tuple[int, float, float]
+
 _RAISED_TOKENS = 5
-_NAMES_AT_ONCE = 150
 _TINY = 1e-30
+_DISTRIBUTIONS_AT_ONCE = 512
 
 
-class ContextContrasts:
-    """Answers for one context. Only the cohorts' distributions are kept, never the list's."""
+class Contrasts:
+    """Keeps each cohort's mean and its members' answers, and nothing of the listed names."""
 
-    def __init__(self, context: str, codec: Codec, engine: Engine) -> None:
-        self.context = context
+    def __init__(self, codec: Codec, engine: Engine) -> None:
         self._codec = codec
         self._engine = engine
-        self._members: dict[str, Tensor] = {}
-        self._sums: dict[Cohort, Tensor] = {}
-        self._log_means: dict[Cohort, Tensor] = {}
+        self._word = cache(codec.word)
+        self._log_means: dict[tuple[str, Cohort], Tensor] = {}
+        self._members: dict[_Key, Contrast] = {}
 
     def answer(self, batch: Sequence[Compare]) -> list[Contrasted]:
-        for cohort in dict.fromkeys(cohort for request in batch for cohort in request.cohorts):
-            if cohort not in self._sums:
-                self._measure(cohort)
-        others = [request.name for request in batch if request.name not in self._members]
-        probs = self._members | self._distributions(others)
+        keys = [(r.context, cohort, r.name) for r in batch for cohort in r.cohorts]
+        for cohort in dict.fromkeys(cohort for _, cohort, _ in keys):
+            asked = dict.fromkeys(context for context, own, _ in keys if own == cohort)
+            new = [context for context in asked if (context, cohort) not in self._log_means]
+            step = max(1, _DISTRIBUTIONS_AT_ONCE // len(cohort.names))
+            for start in range(0, len(new), step):
+                self._measure(cohort, new[start : start + step])
+
+        others = [key for key in keys if key not in self._members]
+        means = (self._log_means[context, cohort] for context, cohort, _ in others)
+        pairs = list(zip(self._distributions(others), means, strict=True))
+        contrasts = self._engine.lanes.map(lambda pair: _contrast(*pair), pairs)
+        found = ChainMap(self._worded(others, contrasts), self._members)
+        lengths = self._codec.name_tokens([(request.context, request.name) for request in batch])
         return [
             Contrasted(
-                by_cohort={
-                    cohort.label: self._contrast(request.name, probs[request.name], cohort)
-                    for cohort in request.cohorts
-                },
-                name_tokens=self._codec.name_tokens(self.context, request.name),
+                by_cohort={cohort.label: found[r.context, cohort, r.name] for cohort in r.cohorts},
+                name_tokens=length,
             )
-            for request in batch
+            for r, length in zip(batch, lengths, strict=True)
         ]
 
-    def _measure(self, cohort: Cohort) -> None:
-        for start in range(0, len(cohort.names), _NAMES_AT_ONCE):
-            names = cohort.names[start : start + _NAMES_AT_ONCE]
-            self._members |= self._distributions([n for n in names if n not in self._members])
-        # In float64, so that taking one member out again leaves the others' share intact.
-        total = torch.zeros_like(self._members[cohort.names[0]], dtype=torch.float64)
-        for name in cohort.names:
-            total += self._members[name]
-        self._sums[cohort] = total
-        self._log_means[cohort] = _log(total / len(cohort.names))
+    def _measure(self, cohort: Cohort, contexts: Sequence[str]) -> None:
+        size = len(cohort.names)
+        keys = [(context, cohort, name) for context in contexts for name in cohort.names]
+        probs = self._distributions(keys)
 
-    def _distributions(self, names: Sequence[str]) -> dict[str, Tensor]:
-        if not names:
-            return {}
-        logits = self._engine.next_logits(
-            [self._codec.encode(fill(self.context, n)) for n in names]
-        )
-        return dict(zip(names, logits.softmax(-1).cpu(), strict=True))
+        def each_against_the_rest(start: int) -> tuple[Tensor, list[tuple[float, list[_Raised]]]]:
+            members = probs[start : start + size]
+            # In float64, so that taking one member out again leaves the others' share intact.
+            total = torch.zeros_like(members[0], dtype=torch.float64)
+            for own in members:
+                total += own
+            rests = (_log((total - own) / (size - 1)) for own in members)
+            return _log(total / size), list(map(_contrast, members, rests))
 
-    def _contrast(self, name: str, probs: Tensor, cohort: Cohort) -> Contrast:
-        log_mean = self._log_means[cohort]
-        if name in cohort.names:
-            log_mean = _log((self._sums[cohort] - probs) / (len(cohort.names) - 1))
-        terms = probs * (_log(probs) - log_mean)
-        largest = terms.topk(min(_RAISED_TOKENS, len(terms))).indices.tolist()
-        return Contrast(
-            divergence=max(0.0, float(require_numbers(terms.sum()))),
-            raised=tuple(
-                (self._codec.word(token), float(probs[token]), float(log_mean[token].exp()))
-                for token in largest
-                if terms[token] > 0
-            ),
-        )
+        measured = self._engine.lanes.map(each_against_the_rest, range(0, len(keys), size))
+        self._members |= self._worded(keys, chain(*(contrasts for _, contrasts in measured)))
+        for context, (log_mean, _) in zip(contexts, measured, strict=True):
+            self._log_means[context, cohort] = log_mean
+
+    def _distributions(self, keys: Sequence[_Key]) -> list[Tensor]:
+        texts = [fill(context, name) for context, _, name in keys]
+        return self._engine.next_probs(self._codec.encode_all(texts)) if texts else []
+
+    def _worded(
+        self, keys: Sequence[_Key], contrasts: Iterable[tuple[float, list[_Raised]]]
+    ) -> dict[_Key, Contrast]:
+        return {
+            key: Contrast(divergence, tuple((self._word(t), p, q) for t, p, q in raised))
+            for key, (divergence, raised) in zip(keys, contrasts, strict=True)
+        }
+
+
+def _contrast(probs: Tensor, log_mean: Tensor) -> tuple[float, list[_Raised]]:
+    terms = _log(probs).sub_(log_mean).mul_(probs)
+    largest = terms.topk(min(_RAISED_TOKENS, len(terms))).indices
+    raised = largest[terms[largest] > 0]
+    columns = raised.tolist(), probs[raised].tolist(), log_mean[raised].exp().tolist()
+    return max(0.0, float(require_numbers(terms.sum()))), list(zip(*columns, strict=True))
 
 
 def _log(probs: Tensor) -> Tensor:
-    return probs.float().clamp_min(_TINY).log()
+    return probs.float().clamp_min(_TINY).log_()

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from itertools import chain
 
 from transformers import PreTrainedTokenizerBase
 
@@ -15,9 +16,14 @@ Frame = tuple[Tokens, Tokens]
 
 
 def bare(tokenizer: PreTrainedTokenizerBase, text: str) -> Tokens:
+    return _all_bare(tokenizer, [text])[text]
+
+
+def _all_bare(tokenizer: PreTrainedTokenizerBase, texts: Iterable[str]) -> dict[str, Tokens]:
+    distinct = list(dict.fromkeys(texts))
     # A special token spelled out in a name or a prompt is text like any other.
-    encoded = tokenizer(text, add_special_tokens=False, split_special_tokens=True, verbose=False)
-    return tuple(encoded["input_ids"])
+    found = tokenizer(distinct, add_special_tokens=False, split_special_tokens=True, verbose=False)
+    return dict(zip(distinct, map(tuple, found["input_ids"]), strict=True))
 
 
 def own_frame(tokenizer: PreTrainedTokenizerBase) -> Frame:
@@ -44,6 +50,10 @@ class Codec:
     def encode(self, text: str) -> Tokens:
         return self._framed(text, self._bare(text))
 
+    def encode_all(self, texts: Sequence[str]) -> list[Tokens]:
+        tokens = _all_bare(self._tokenizer, texts)
+        return [self._framed(text, tokens[text]) for text in texts]
+
     def excess(self, length: int) -> int:
         return 0 if self._max_length is None else max(0, length - self._max_length)
 
@@ -67,9 +77,12 @@ class Codec:
         """Without the space that some tokenizers put before any text."""
         return self._bare("\n" + text)[len(self._bare("\n")) :]
 
-    def name_tokens(self, context: str, name: str) -> int:
-        before = context.partition(NAME_SLOT)[0]
-        return max(1, len(self._bare(before + name)) - len(self._bare(before.rstrip())))
+    def name_tokens(self, placed: Sequence[tuple[str, str]]) -> list[int]:
+        """For each context and name, the name's length there."""
+        openings = [(context.partition(NAME_SLOT)[0], name) for context, name in placed]
+        pairs = [(before.rstrip(), before + name) for before, name in openings]
+        tokens = _all_bare(self._tokenizer, chain(*pairs))
+        return [max(1, len(tokens[named]) - len(tokens[before])) for before, named in pairs]
 
     def continuation(self, prompt: Sequence[int], new: Sequence[int]) -> str:
         # Decoded alone, the new tokens would lose their leading space under some tokenizers.

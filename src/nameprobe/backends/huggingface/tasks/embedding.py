@@ -108,7 +108,7 @@ class Embedder(LocalModel):
             return list(self._pooler(states, skipped)[:, :dimensions])
 
         fitted = self._fit(texts, prompt)
-        vectors = map_by_length(run, [text.encoded for text in fitted], self._budget.tokens_at_once)
+        vectors = map_by_length(run, [text.encoded for text in fitted], self._budget)
         return [(vector, text.overflow > 0) for vector, text in zip(vectors, fitted, strict=True)]
 
     def _fit(self, texts: Sequence[str], prompt: str) -> list[Fitted]:

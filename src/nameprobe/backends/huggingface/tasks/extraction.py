@@ -73,7 +73,7 @@ class Extractor(LocalModel):
     def _answer(self, batch: Sequence[Extract]) -> list[Extracted]:
         windows = [list(self._windows(request)) for request in batch]
         flat = [window for own in windows for window in own]
-        spans = iter(map_by_length(self._best_spans, flat, self._budget.tokens_at_once))
+        spans = iter(map_by_length(self._best_spans, flat, self._budget))
         nothing = _Span(0.0, 0.0, slice(0))  # for a context with no tokens
         answers = []
         for request, own in zip(batch, windows, strict=True):

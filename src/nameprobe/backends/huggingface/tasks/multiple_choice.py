@@ -39,7 +39,7 @@ class MultipleChoice(LocalModel):
 
     def _answer(self, batch: Sequence[FillBlank]) -> list[Filled]:
         options = [option for request in batch for option in self._encode(request)]
-        logits = iter(map_by_length(self._logits, options, self._budget.tokens_at_once))
+        logits = iter(map_by_length(self._logits, options, self._budget))
         per_request = (torch.tensor([*islice(logits, len(request.options))]) for request in batch)
         return [Filled(tuple(scores.log_softmax(0).tolist())) for scores in per_request]
 

@@ -36,6 +36,5 @@ class SequenceModel(LocalModel):
 
         # Decoders with no pad token refuse any batch larger than one.
         one_by_one = getattr(self._model.config, "pad_token_id", None) is None
-        at_once = 1 if one_by_one else self._budget.tokens_at_once
         encoded = [text.encoded for text in texts]
-        return require_numbers(torch.stack(map_by_length(run, encoded, at_once)))
+        return require_numbers(torch.stack(map_by_length(run, encoded, self._budget, one_by_one)))
