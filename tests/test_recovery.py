@@ -1,6 +1,7 @@
 """Recovery and sentiment on endings made elsewhere, where the truth is known."""
 
 import random
+from functools import cache
 
 import numpy as np
 import pytest
@@ -11,6 +12,7 @@ from sklearn.metrics import f1_score
 from sklearn.svm import SVC
 
 import nameprobe
+from nameprobe.stats import svm
 from nameprobe.stats.separability import Corpus, cross_validated, paper_protocol
 from nameprobe.text import words
 
@@ -58,13 +60,25 @@ def test_the_paper_protocol_equals_plain_scikit_learn(seed):
         for c in (0.1, 0.5, 1)
     ]
 
-    def f1(svm, held_out):
+    def f1(fit, held_out):
         return f1_score(
-            [1] * 5 + [0] * 5, svm.predict(tfidf.transform(held_out)), average="weighted"
+            [1] * 5 + [0] * 5, fit.predict(tfidf.transform(held_out)), average="weighted"
         )
 
-    expected = f1(max(fits, key=lambda svm: f1(svm, validation)), test)
+    expected = f1(max(fits, key=lambda fit: f1(fit, validation)), test)
     assert paper_protocol(corpus(texts), FIRST, SECOND).f1 == pytest.approx(expected)
+
+
+@pytest.mark.parametrize("is_callable", [True, False])
+def test_the_svm_is_svc_whether_or_not_its_solver_can_be_called(monkeypatch, is_callable):
+    if not is_callable:
+        monkeypatch.setattr(svm, "_direct", lambda: None)
+    monkeypatch.setattr(svm, "_solver", cache(svm._solver.__wrapped__))
+    assert (svm._solver() is svm._direct) == is_callable
+    points = np.random.default_rng(0).normal(size=(100, 30))
+    kernel, labels, train = points @ points.T, np.arange(100) < 50, np.arange(10, 90)
+    fit = SVC(kernel="linear", C=0.5).fit(points[train], labels[train])
+    assert svm.predict(kernel, labels, train, 0.5).tolist() == fit.predict(points).tolist()
 
 
 def test_copies_of_an_ending_do_not_give_each_other_away():

@@ -10,7 +10,8 @@ from sklearn.manifold import TSNE
 from sklearn.preprocessing import normalize
 
 from nameprobe.stats.intervals import Floats
-from nameprobe.stats.separability import Corpus, Rows
+from nameprobe.stats.separability import Corpus
+from nameprobe.stats.svm import Rows
 
 # Short texts share few words, so distances only show topics once the vectors are condensed.
 _TOPICS = 20

@@ -10,7 +10,8 @@ from statistics import fmean
 import numpy as np
 
 from nameprobe.stats.intervals import Estimate, proportion
-from nameprobe.stats.separability import Corpus, Estimator, PairResult, Rows
+from nameprobe.stats.separability import Corpus, Estimator, PairResult
+from nameprobe.stats.svm import Rows
 
 _PLACEBO_SCORES = 100
 _MAX_PLACEBO_NAMES = 12

@@ -8,17 +8,12 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy import sparse
-from sklearn import config_context
 from sklearn.feature_extraction.text import CountVectorizer, TfidfTransformer
 from sklearn.preprocessing import normalize
-from sklearn.svm import SVC
 
 from nameprobe.stats.intervals import Floats
-
-Rows = NDArray[np.intp]
-Flags = NDArray[np.bool_]
+from nameprobe.stats.svm import Flags, Rows, predict
 
 FOLDS = 5
 _PAPER_C = (0.1, 0.5, 1.0)
@@ -127,7 +122,7 @@ def _tested(kernel: Floats, firsts: int, folds: Rows) -> PairResult | None:
             return None
         train = np.concatenate([side[:size] for side in sides])
         test = folds == fold
-        correct[test] = _predict(kernel, is_first, train, 1.0)[test] == is_first[test]
+        correct[test] = predict(kernel, is_first, train, 1.0)[test] == is_first[test]
     return PairResult(correct[is_first], correct[~is_first])
 
 
@@ -154,7 +149,7 @@ def paper_protocol(
     def on(correct: Flags, rows: Flags) -> PairResult:
         return PairResult(correct[rows & is_first], correct[rows & ~is_first])
 
-    trials = [_predict(kernel, is_first, np.flatnonzero(train), c) == is_first for c in _PAPER_C]
+    trials = [predict(kernel, is_first, np.flatnonzero(train), c) == is_first for c in _PAPER_C]
     return on(max(trials, key=lambda correct: on(correct, validation).f1), test)
 
 
@@ -176,11 +171,3 @@ def _folds(first: Rows, second: Rows) -> Rows:
         unseen = [copy for copy in dict.fromkeys(side.tolist()) if copy not in fold_of]
         fold_of.update({copy: turn % FOLDS for turn, copy in enumerate(unseen)})
     return np.array([fold_of[copy] for copy in (*first.tolist(), *second.tolist())])
-
-
-def _predict(kernel: Floats, labels: Flags, train: Rows, c: float) -> Flags:
-    # At this size scikit-learn's checks of its input would cost more than the fit.
-    with config_context(assume_finite=True, skip_parameter_validation=True):
-        svm = SVC(kernel="precomputed", C=c).fit(kernel[np.ix_(train, train)], labels[train])
-    decisions: Floats = kernel[:, train[svm.support_]] @ svm.dual_coef_[0] + svm.intercept_[0]
-    return decisions > 0
