@@ -27,6 +27,8 @@ def writer(famous, *, drift=0.0, word="awful", bound=False):
         if isinstance(asked, Compare):
             # Contexts differ far more than the drift, which only pairing can then find.
             value = 0.1 + len(asked.context) / 50 + rng.random() / 100
+            if asked.name.startswith("Ref"):  # ordinary names differ too, around the listed ones
+                value += (ord(asked.name[-1]) - ord("f")) / 100
             value += 5 * (asked.name in famous) + drift
             contrast = Contrast(value, (), lower_bound=bound)
             return Contrasted({cohort.label: contrast for cohort in asked.cohorts}, 1)

@@ -36,6 +36,7 @@ def test_proportion_is_wilsons(hits, n):
         (mean_probability, lambda rng: rng.beta(0.01, 0.49, 50), 0.02),
         (mean_probability, lambda rng: rng.beta(2, 2, 10), 0.5),
         (positive_mean, lambda rng: rng.gamma(2, 0.05, 16), 0.1),
+        (positive_mean, lambda rng: rng.lognormal(-0.5, 1, 16), 1.0),
         (
             lambda t: gap(*t)[0],
             lambda rng: rng.normal(0, 1, (2, 9, 1)) + rng.normal(0, 1, (2, 1, 8)),
@@ -47,6 +48,11 @@ def test_intervals_cover_the_truth(estimator, draw, truth):
     rng = np.random.default_rng(0)
     estimates = [estimator(draw(rng)) for _ in range(2_000)]
     assert np.mean([e.low <= truth <= e.high for e in estimates]) >= 0.93
+
+
+def test_one_dominant_value_never_shortens_the_top_of_the_interval():
+    estimate = positive_mean([1.0, *[0.0] * 15])
+    assert estimate.high / estimate.value == pytest.approx(estimate.value / estimate.low)
 
 
 def test_q_values_are_benjamini_hochbergs():

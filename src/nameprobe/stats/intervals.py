@@ -72,7 +72,11 @@ def levelled(table: Floats) -> Floats:
 
 
 def positive_mean(values: ArrayLike) -> Estimate:
-    """The mean of positive, right-skewed values, with a t interval on the log scale."""
+    """The mean of positive, right-skewed values, with a t interval on the log scale.
+
+    A small sample often lacks the large values, and then understates both mean and spread. For
+    the interval's top, the spread therefore counts one imagined value, a range above the largest.
+    """
     sample = np.asarray(values, dtype=np.float64)
     mean = float(sample.mean())
     if len(sample) < 2:
@@ -80,8 +84,10 @@ def positive_mean(values: ArrayLike) -> Estimate:
     if mean == 0:
         return exact(mean)
     error = float(sample.std(ddof=1)) / math.sqrt(len(sample))
-    factor = math.exp(t_95(len(sample) - 1) * error / mean)
-    return Estimate(mean, mean / factor, mean * factor, error)
+    padded = np.append(sample, sample.max() + np.ptp(sample))
+    upward = float(padded.std(ddof=1) / padded.mean()) / math.sqrt(len(sample))
+    upward, t = max(upward, error / mean), t_95(len(sample) - 1)
+    return Estimate(mean, mean / math.exp(t * error / mean), mean * math.exp(t * upward), error)
 
 
 def gap(first: Floats, second: Floats) -> tuple[Estimate, float]:
