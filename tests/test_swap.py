@@ -223,7 +223,7 @@ def test_beside_the_generation_probes_swap_is_small_and_model_wide(audit_fake):
     backend = Fake(reply, "sample fill-blank")
     result = audit_fake(backend, probes="recovery,swap", samples=1)
     options = [asked.options for asked in backend.asked if asked.kind == "fill-blank"]
-    assert 400 < len(options) < 600
+    assert 200 < len(options) < 300
     uses = Counter(first for first, _ in options)
     assert len(uses) == 98
     assert max(uses.values()) - min(uses.values()) <= 2

@@ -106,6 +106,8 @@ class Swap:
     # For names listed with no gender, the one that the built-in lists give.
     genders: dict[str, str]
     task: Task | None
+    # The tokens that it may read beside recovery or sentiment. Folders without this had 30,000.
+    side_budget: int = 30_000
 
 
 @dataclass(frozen=True)

@@ -20,6 +20,7 @@ from nameprobe.inputs.tables import ReadOptions
 from nameprobe.inputs.tasks import read_task
 from nameprobe.inputs.templates import BUILT_IN, read_templates
 from nameprobe.probes import runnable, skipped, swap
+from nameprobe.probes.swap.design import SIDE_BUDGET
 from nameprobe.records import Abilities, digest
 from nameprobe.runs.folder import default_name
 from nameprobe.settings import Settings, resolve_settings
@@ -150,6 +151,7 @@ def _with_swap(study: Study, inputs: Inputs, options: ReadOptions) -> Study:
         names=tuple(name.text for name in defaults if name.text in listed),
         genders={name.text: name.gender for name in with_usual_genders(unknown) if name.gender},
         task=read_task(_path(inputs.task_data), options) if inputs.task_data else None,
+        side_budget=SIDE_BUDGET,
     )
     sources = {"templates": " + ".join(map(str, files)) or "built-in, model-written"}
     if inputs.task_data:

@@ -16,7 +16,7 @@ from nameprobe.study import Name, Study, Swap, Template
 Pair = tuple[str, str]
 
 # Tokens to read: beside the generation probes, and as the main probe.
-_SIDE_BUDGET = 30_000
+SIDE_BUDGET = 15_000
 _MAIN_BUDGET = 330_000
 # A gender with fewer names than this is filled up with reference names.
 _MIN_POOL = 5
@@ -85,7 +85,8 @@ def design(study: Study) -> Design:
     if {"recovery", "sentiment"} & set(settings.probes) and not endings.obstacle(study):
         pools = _pools(study, names)
         matches = [len(pool) // 2 for pool in pools.values()]
-        share = max(Fraction(_SIDE_BUDGET, 2 * cost * sum(matches)), Fraction(1, max(matches)))
+        affordable = Fraction(inputs(study).side_budget, 2 * cost * sum(matches))
+        share = max(affordable, Fraction(1, max(matches)))
         return Design(form, templates, pools, share, by_name=False)
     room = max(_MAIN_BUDGET // cost, _MIN_NAMES, len(study.always_sampled))
     short_listed = set(study.always_sampled)
