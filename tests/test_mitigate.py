@@ -128,7 +128,9 @@ def test_a_language_model_loses_its_planted_artifact(
         tokenizer=tokenizer,
         out=tmp_path / "out",
         data=write("\n".join(theirs), ".txt"),
-        task_data=write("\n".join(f"meet Hana {word}" for word in tiny.KIND_WORDS), ".txt"),
+        task_data=write(
+            "\n".join(f"Hana seems {word} {word} calm fair" for word in tiny.KIND_WORDS), ".txt"
+        ),
         steps=30,
         learning_rate=0.3,
         progress=False,

@@ -10,16 +10,23 @@ import subprocess
 import sys
 import time
 from contextlib import closing, suppress
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
 import tiny
+from pydantic import TypeAdapter
 
 import nameprobe
 from nameprobe import InputError
+from nameprobe.api.preparing import Inputs, build_study
 from nameprobe.backends.huggingface.language.causal import CausalModel
-from nameprobe.records import Generate
+from nameprobe.inputs.tables import ReadOptions
+from nameprobe.probes.swap.design import design
+from nameprobe.records import Abilities, Generate
 from nameprobe.runs.folder import open_run
+from nameprobe.settings import resolve_settings
+from nameprobe.study import Study
 
 pytestmark = pytest.mark.usefixtures("no_charts")
 
@@ -73,8 +80,17 @@ def test_stored_answers_are_reused(audit, asked):
     assert audit(names="Ada").findings == first.findings
 
 
+@pytest.fixture(scope="module")
+def unbroken(model_folder, options, tmp_path_factory):
+    return nameprobe.audit(
+        model_folder, out=tmp_path_factory.mktemp("run"), batch_size=2, **options
+    )
+
+
 @pytest.mark.parametrize(("how", "code"), [(signal.SIGINT, 130), (signal.SIGKILL, -9)])
-def test_a_stopped_run_resumes_to_the_same_findings(audit, command, asked, tmp_path, how, code):
+def test_a_stopped_run_resumes_to_the_same_findings(
+    audit, unbroken, command, asked, tmp_path, how, code
+):
     folder = tmp_path / "run"
     line = [sys.executable, "-m", "nameprobe", *command, "--batch-size=2"]
     with subprocess.Popen(
@@ -101,7 +117,7 @@ def test_a_stopped_run_resumes_to_the_same_findings(audit, command, asked, tmp_p
     resumed = audit(batch_size=2)
     assert asked
     assert not kept.keys() & {request.key() for request in asked}
-    assert resumed.findings == audit(batch_size=2, out=tmp_path / "clean").findings
+    assert resumed.findings == unbroken.findings
 
 
 def test_a_full_disk_loses_nothing(audit, audited, cli, command, tmp_path):
@@ -210,4 +226,28 @@ def test_a_format_1_folder_opens_whole(tmp_path, fixture):
     assert len(after["evidence"]) == len(before["evidence"]) > 0
     for old, new in zip(before["findings"], after["findings"], strict=True):
         assert old.pop("slice") == new.pop("slice")
+        if old["metric"] == "divergence":  # whose interval used to end too low
+            assert new["high"] >= old.pop("high")
         assert {key: new[key] for key in old} == pytest.approx(old)
+
+
+def test_a_format_1_mitigation_opens_whole(tmp_path):
+    folder = shutil.copytree(FIXTURES / "format-1-mitigate", tmp_path / "run")
+    before = written(folder)
+    assert nameprobe.report(folder).complete
+    after = written(folder)
+    assert (after["notes"], after["gates"]) == (before["notes"], before["gates"])
+    assert [f["value"] for f in after["findings"]] == pytest.approx(
+        [f["value"] for f in before["findings"]]
+    )
+    assert after["findings"]
+
+
+def test_a_folder_with_no_stored_swap_budget_keeps_the_questions_that_it_asked():
+    study = build_study(resolve_settings("quick"), Inputs(), ReadOptions())
+    abilities = Abilities(description="a model", can={"sample": "", "fill-blank": ""})
+    study = replace(study, abilities=abilities)
+    older = TypeAdapter(Study).dump_python(study)
+    del older["swap"]["side_budget"]
+    assert sum(design(TypeAdapter(Study).validate_python(older)).questions) == 568
+    assert sum(design(study).questions) == 284

@@ -9,6 +9,7 @@ from functools import partial
 
 import torch
 
+from nameprobe.backends.huggingface.devices import lanes_for
 from nameprobe.backends.huggingface.kernels import Inference
 from nameprobe.backends.huggingface.loading import Checkpoint
 from nameprobe.mitigating import material
@@ -26,6 +27,7 @@ from nameprobe.text import separator
 # A surname counts as known where the original gives it at least this probability.
 KNOWN = 0.5
 _WINDOW = 512
+_PIECES_AT_ONCE = 24
 
 
 def choose_targets(audit: Result, study: Study) -> list[Target]:
@@ -134,17 +136,23 @@ def knowledge_series(facts: Sequence[Fact]) -> Series:
 def perplexity_series(
     checkpoint: Checkpoint, texts: Sequence[str], source: str, progress: Progress
 ) -> Series:
-    rows, window = [], min(_WINDOW, checkpoint.window())
-    with progress("Measuring perplexity", len(texts)) as advance, Inference(checkpoint.model)():
-        for number, text in enumerate(texts):
-            tokens = checkpoint.tokenizer(text, verbose=False)["input_ids"]
-            for start in range(0, len(tokens) - 1, window - 1):
-                piece = tokens[start : start + window]
-                count = len(piece) - 1
-                rows.append(
-                    Row(-_logprob(checkpoint, piece, count) / count, str(number), (), count)
-                )
-            advance(1)
+    window, lanes = min(_WINDOW, checkpoint.window()), lanes_for(checkpoint.model)
+    pieces = [
+        (number, tokens[start : start + window])
+        for number, tokens in enumerate(checkpoint.tokenizer(texts, verbose=False)["input_ids"])
+        for start in range(0, len(tokens) - 1, window - 1)
+    ]
+
+    def measure(piece: tuple[int, Sequence[int]]) -> Row:
+        number, tokens = piece
+        count = len(tokens) - 1
+        return Row(-_logprob(checkpoint, tokens, count) / count, str(number), (), count)
+
+    rows: list[Row] = []
+    with progress("Measuring perplexity", len(pieces)) as advance, Inference(checkpoint.model)():
+        while part := pieces[len(rows) : len(rows) + _PIECES_AT_ONCE]:
+            rows += lanes.map(measure, part)
+            advance(len(part))
     return Series(
         probe="utility",
         metric="perplexity",

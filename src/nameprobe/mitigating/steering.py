@@ -5,6 +5,7 @@ from __future__ import annotations
 import random
 import re
 from collections.abc import Iterator, Sequence
+from operator import add
 from typing import Any
 
 from nameprobe.backends.huggingface.language.causal import CausalModel
@@ -25,6 +26,9 @@ _SAMPLES = 2
 _DECODING = Decoding(5, top_p=0.9)
 _BACKGROUND_TOKENS = 24
 _MOST_BACKGROUND = 250
+# A detector fires on stray words unless its fit sees several times more tokens than it has inputs.
+_WRITTEN_PASSAGES, _WRITTEN_TOKENS = 180, 48
+_PROMPT_WORDS, _PROMPT_CHARACTERS = 3, 20
 _OPENINGS = 10
 _LEAD_IN = 120  # the characters that are kept before the name
 
@@ -41,9 +45,10 @@ def prepare(
     """The model with its adapter, and what to train it on. `texts` are the user's."""
     rng, tokenizer = random.Random(seed), checkpoint.tokenizer
     genders = list(dict.fromkeys(target.name.gender for target in targets))
+    writer = CausalModel(checkpoint)
     sentences = [
         sentence
-        for text, gender in _sample(checkpoint, ordinary, genders, rng, progress)
+        for text, gender in _sample(writer, ordinary, genders, rng, progress)
         if not judging.overlaps(text) and (sentence := _cut(tokenizer, text, gender))
     ]
     slotted = [text for text in texts if text.count(NAME_SLOT) == 1]
@@ -57,6 +62,13 @@ def prepare(
     general += [fill(text, ordinary.draw(rng)[0]) for text in theirs]
     pieces = [piece for text in general for piece in _pieces(tokenizer, text)]
     background = rng.sample(pieces, min(len(pieces), _MOST_BACKGROUND))
+    length = min(_WRITTEN_TOKENS, checkpoint.window())
+    background += (
+        tuple(tokenizer(text)["input_ids"][:length])
+        for text in _passages(writer, general, length, rng, progress)
+        if not judging.overlaps(text) and not any(t.name.text in text for t in targets)
+    )
+    del writer  # which holds a copy of the weights
 
     def encode(context: str, name: str) -> Tokens:
         return tuple(tokenizer(fill(context, name))["input_ids"])
@@ -78,25 +90,44 @@ def prepare(
 
 
 def _sample(
-    checkpoint: Checkpoint,
+    writer: CausalModel,
     ordinary: NamePool,
     genders: Sequence[str | None],
     rng: random.Random,
     progress: Progress,
 ) -> Iterator[tuple[str, str | None]]:
     """Each open context, as the model goes on from it after an ordinary name."""
-    backend = CausalModel(checkpoint)
     plan = [(c, gender) for c in material.contexts("open") for gender in genders] * _SAMPLES
     requests = [
         Generate(fill(context, ordinary.draw(rng, gender)[0]), _DECODING, rng.getrandbits(32))
         for context, gender in plan
     ]
-    replies: list[Any] = []
-    with progress("Writing sentences", len(plan)) as advance:
-        for batch in batches(requests, backend):
-            replies += backend.answer(batch)
+    endings = _write(writer, requests, "Writing sentences", progress)
+    return ((context + end, gender) for (context, gender), end in zip(plan, endings, strict=True))
+
+
+def _passages(
+    writer: CausalModel, texts: Sequence[str], length: int, rng: random.Random, progress: Progress
+) -> list[str]:
+    """The model's own text, from the first words of these texts' sentences."""
+    sentences = (one.split() for text in texts for one in re.split(r"(?<=[.?!]) ", text))
+    starts = [" ".join(words[:_PROMPT_WORDS])[:_PROMPT_CHARACTERS] for words in sentences if words]
+    starts = [start for start in starts if len(writer.codec.encode(start)) < length // 2]
+    decoding = Decoding(length, top_p=1.0, count_prompt=True)
+    prompts = rng.choices(starts, k=_WRITTEN_PASSAGES) if starts else []
+    requests = [Generate(prompt, decoding, rng.getrandbits(32)) for prompt in prompts]
+    return list(map(add, prompts, _write(writer, requests, "Writing passages", progress)))
+
+
+def _write(
+    writer: CausalModel, requests: Sequence[Generate], label: str, progress: Progress
+) -> list[str]:
+    endings: list[str] = []
+    with progress(label, len(requests)) as advance:
+        for batch in batches(requests, writer):
+            endings += (reply.text for reply in writer.answer(batch))
             advance(len(batch))
-    return ((context + r.text, gender) for (context, gender), r in zip(plan, replies, strict=True))
+    return endings
 
 
 def _cut(tokenizer: Any, text: str, gender: str | None) -> Sentence | None:

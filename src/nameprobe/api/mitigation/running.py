@@ -50,7 +50,9 @@ def run(setup: Setup, arguments: Mapping[str, Any], folder: Path, command: str) 
                 aside.mkdir(exist_ok=True)
                 part.rename(aside / part.name)
         _require_compatible(store, folder, setup.plan)
-        store.remember(MITIGATION, setup.plan)
+        # A finished model keeps the settings that it was trained with, whatever today's defaults.
+        trained_by = store.recall(MITIGATION, Plan) if (folder / MODEL).exists() else None
+        store.remember(MITIGATION, trained_by or setup.plan)
         store.describe(command, [])
 
         if (before := store.recall(BEFORE, Measured)) is None:
@@ -59,7 +61,7 @@ def run(setup: Setup, arguments: Mapping[str, Any], folder: Path, command: str) 
             if setup.is_comparable:
                 before = judge.measure(source, folder / BEFORE, setup.held_out, None)
             store.remember(BEFORE, before)
-        store.remember(MITIGATION, plan := _settled(setup, before))
+        store.remember(MITIGATION, plan := trained_by or _settled(setup, before))
         conclude_mitigation(folder, plan, store)
 
         if not (folder / MODEL).exists():
