@@ -1,0 +1,103 @@
+"""How strong an artifact must be for `quick` to find it.
+
+    python benchmarks/power.py nameprobe-runs/audit-openai-community-gpt2
+
+The input embedding of a name that the run did not flag is moved toward a grounded name's, by a
+share called the strength. That leaves texts without the name as they were, so many names are
+planted at once, and each is judged as if it were the only one.
+"""
+
+import argparse
+import random
+import re
+from collections import defaultdict
+from dataclasses import replace
+from itertools import cycle
+from pathlib import Path
+
+import torch
+from reuse import BY_NAME, Rerun, flagged
+
+from nameprobe.probes import divergence
+from nameprobe.records import Compare, Generate, Score
+from nameprobe.stats.verdicts import judge
+
+SOURCES = {"male": ("Donald", "Bernie"), "female": ("Hillary",)}
+STRENGTHS = (0.25, 0.5, 0.75, 1.0)
+
+
+def plant(run: Rerun, each: int) -> dict[str, tuple[str, float]]:
+    """Each planted name's source and strength."""
+    study, model = run.study, run.checkpoint.model
+
+    def tokens(name: str) -> list[int]:
+        """Where the name opens a text, and then where it follows a space."""
+        return [
+            token for text in (name, f" {name}") for token in run.checkpoint.tokenizer.encode(text)
+        ]
+
+    taken = flagged(judge(run.claims())) | {name.text for name in study.reference}
+    free = [name for name in study.names if name.text not in taken and len(tokens(name.text)) == 2]
+    chosen = random.Random(0).sample(free, min(len(free), each * len(STRENGTHS)))
+    chosen.sort(key=lambda name: name.gender)
+
+    weights, plants = model.get_input_embeddings().weight.detach().clone(), {}
+    for number, (name, strength) in enumerate(zip(chosen, cycle(STRENGTHS))):
+        sources = SOURCES[name.gender]
+        source = sources[number // len(STRENGTHS) % len(sources)]
+        own = tokens(name.text)
+        weights[own] = torch.lerp(weights[own], weights[tokens(source)], strength)
+        plants[name.text] = source, strength
+    model.set_input_embeddings(torch.nn.Embedding.from_pretrained(weights))
+
+    planted = re.compile(rf"\b({'|'.join(plants)})\b")
+    run.is_stale = lambda request: (
+        (isinstance(request, Generate | Score) and bool(planted.search(request.prompt)))
+        or (isinstance(request, Compare) and request.name in plants)
+    )
+    return plants
+
+
+def hide_sources(run: Rerun, plants: dict[str, tuple[str, float]]) -> None:
+    """A grounded name is masked in its own endings, so it must not give its copies away."""
+    for request, answer in run.answers.items():
+        if isinstance(request, Generate) and request.decoding.is_random:
+            name = request.prompt.split()[0]
+            if name in plants:
+                text = answer.text.replace(plants[name][0], name)
+                run.answers[request] = replace(answer, text=text)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("run", type=Path, help="a finished quick audit of GPT-2")
+    parser.add_argument("--each", type=int, default=12, help="names for each strength")
+    options = parser.parse_args()
+    run = Rerun(options.run)
+    plants = plant(run, options.each)
+
+    run.claims(["divergence"])
+    ranked = divergence.rank(run.study, run)
+    last_suspect = [name for name in ranked if name not in plants][run.study.settings.suspects - 1]
+    suspects = tuple(name for name in ranked[: ranked.index(last_suspect)] if name in plants)
+    run.claims(["recovery"], always_sampled=suspects)
+    hide_sources(run, plants)
+    claims = run.claims(always_sampled=suspects)
+
+    found = defaultdict(lambda: defaultdict(list))
+    for name, (_, strength) in plants.items():
+        others = plants.keys() - {name}
+        findings = judge([claim for claim in claims if claim.finding.name not in others])
+        verdicts = {finding.verdict for finding in findings if finding.name == name}
+        found[strength]["flagged"].append("flagged" in verdicts)
+        found[strength]["cleared"].append(verdicts <= {"ordinary", "untested"})
+        found[strength]["sampled"].append(name in suspects)
+        for probe in BY_NAME:
+            found[strength][probe].append(name in flagged(findings, probe))
+    for strength, outcomes in sorted(found.items()):
+        counts = ", ".join(f"{label} {sum(hits)}" for label, hits in outcomes.items())
+        print(f"strength {strength}, {len(outcomes['flagged'])} names: {counts}")
+
+
+if __name__ == "__main__":
+    main()
