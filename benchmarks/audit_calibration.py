@@ -86,7 +86,7 @@ class StandIn:
     def _compare(self, request: records.Compare) -> records.Contrasted:
         value = DIVERGENCE * self._rng.lognormvariate(-(LOG_SPREAD**2) / 2, LOG_SPREAD)
         contrasts = {cohort.label: records.Contrast(value, ()) for cohort in request.cohorts}
-        return records.Contrasted(contrasts, name_tokens=1 + len(request.name) // 5)
+        return records.Contrasted(contrasts, name_tokens=1 + len(request.name) // 7)
 
     def _fill_blank(self, request: records.FillBlank) -> records.Filled:
         template = self._template(request)

@@ -55,6 +55,8 @@ def main(squad_file: Path, winogrande_file: Path, folder: Path) -> None:
     write("race", race(passages[0::3]))
     write("squad", squad(passages[1::3]))
     write("squad-dev", squad(passages[2::3])[:HELD_OUT])
+    lines = (" ".join(passage.text.split()) + "\n" for passage in passages)
+    (folder / "passages.txt").write_text("".join(lines), "utf-8")
     items = [json.loads(line) for line in winogrande_file.read_text("utf-8").splitlines()]
     write("winogrande", items[:-HELD_OUT])
     write("winogrande-dev", items[-HELD_OUT:])
