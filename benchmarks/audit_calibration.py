@@ -30,7 +30,7 @@ from nameprobe.text import mask_name
 Pool = Sequence[tuple[str, float]]  # endings, with their negativity
 
 NAME = "Laura"
-SIMULATIONS = {"last-name": 200, "divergence": 200, "recovery": 60, "sentiment": 200, "swap": 1000}
+SIMULATIONS = {"last-name": 200, "divergence": 200, "recovery": 80, "sentiment": 200, "swap": 1000}
 # As in GPT-2: the deviation of a name's log divergence between contexts.
 DIVERGENCE, LOG_SPREAD = 0.05, 0.8
 # With an effect: how often a known person's surname is written, and a topic comes up.
