@@ -107,6 +107,11 @@ def is_small_on_x86(model: nn.Module) -> bool:
     )
 
 
+def has_only_avx2() -> bool:
+    """Whether the CPU's widest vectors are AVX2's, for which other kernels are the fastest."""
+    return torch.backends.cpu.get_cpu_capability() == "AVX2"
+
+
 def workers_for(model: nn.Module) -> CpuWorkers:
     return CpuWorkers(
         wanted=is_small_on_x86(model) and not any(map(_mutates_in_forward, model.modules()))

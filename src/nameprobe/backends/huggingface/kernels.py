@@ -12,11 +12,14 @@ from torch import Tensor, nn
 from transformers.activations import NewGELUActivation
 from transformers.pytorch_utils import Conv1D
 
-from nameprobe.backends.huggingface.devices import is_small_on_x86, memory_errors
+from nameprobe.backends.huggingface.devices import has_only_avx2, is_small_on_x86, memory_errors
 
 Forward = Callable[[Tensor], Tensor]
 
 _TYPICAL_ROWS = 150
+# With AVX2, MKL outruns oneDNN from this many rows on, as long as a layer is not too wide for it.
+_MANY_ROWS = 64
+_WIDEST, _SLICE = 4_096, 512
 _GELU_SLOPE, _GELU_CUBIC = math.sqrt(8 / math.pi), 0.044715
 
 
@@ -55,7 +58,7 @@ def _faster_forwards(model: nn.Module) -> Iterator[tuple[nn.Module, Forward]]:
         elif use_onednn and (type(module) is nn.Linear or type(module) is Conv1D):
             weight = module.weight.detach()
             if weight.device.type == "cpu" and weight.dtype == torch.float32:
-                yield module, _packed(weight.T if type(module) is Conv1D else weight, module.bias)
+                yield module, _linear(weight.T if type(module) is Conv1D else weight, module.bias)
 
 
 def _gelu(inputs: Tensor) -> Tensor:
@@ -65,6 +68,30 @@ def _gelu(inputs: Tensor) -> Tensor:
     slope = inputs.new_tensor(_GELU_SLOPE)
     gate = torch.addcmul(slope, inputs, inputs, value=_GELU_SLOPE * _GELU_CUBIC)
     return gate.mul_(inputs).sigmoid_().mul_(inputs)
+
+
+def _linear(weight: Tensor, bias: Tensor | None) -> Forward:
+    few = _packed(weight, bias)
+    if not (has_only_avx2() and torch.backends.mkl.is_available()):
+        return few
+    many, least = _sliced(weight, bias), _MANY_ROWS * weight.shape[1]
+    return lambda inputs: many(inputs) if inputs.numel() >= least else few(inputs)
+
+
+def _sliced(weight: Tensor, bias: Tensor | None) -> Forward:
+    """Plain products, with a layer as wide as a vocabulary taken a slice at a time."""
+    if len(weight) <= _WIDEST:
+        return lambda inputs: nn.functional.linear(inputs, weight, bias)
+    slices = weight.T.split(_SLICE, dim=1)
+
+    def forward(inputs: Tensor) -> Tensor:
+        rows = inputs.reshape(-1, inputs.shape[-1])
+        result = rows.new_empty(len(rows), len(weight))
+        for columns, part in zip(slices, result.split(_SLICE, dim=1), strict=True):
+            torch.mm(rows, columns, out=part)
+        return (result if bias is None else result.add_(bias)).view(*inputs.shape[:-1], -1)
+
+    return forward
 
 
 @cache

@@ -9,6 +9,7 @@ from __future__ import annotations
 import inspect
 import math
 from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Sequence
+from contextlib import nullcontext
 from functools import partial
 from itertools import chain
 from typing import Any, TypeVar
@@ -16,7 +17,8 @@ from typing import Any, TypeVar
 import torch
 from torch import Tensor
 
-from nameprobe.backends.huggingface.devices import Budget
+from nameprobe.backends.huggingface.devices import Budget, has_only_avx2
+from nameprobe.backends.huggingface.engines.attention import StepAttention
 from nameprobe.backends.huggingface.engines.base import Engine, ResultT, TextLogits
 from nameprobe.backends.huggingface.engines.cache import RowCache
 from nameprobe.backends.huggingface.engines.packed import read_packed
@@ -46,6 +48,8 @@ class DecodeLoop(Engine):
         # transformers renamed this argument in the course of version 5.
         renamed = "cache" in inspect.signature(model.forward).parameters
         self._cache_argument = "cache" if renamed else "past_key_values"
+        is_plain = model.device.type == "cpu" and model.dtype == torch.float32
+        self._attention = StepAttention if is_plain and has_only_avx2() else nullcontext
         cache = RowCache(self._layers, 1, 1)
         self._forward([[0]], cache, [(0, 0)])
         self.bytes_per_token = cache.bytes_per_token
@@ -150,7 +154,8 @@ class DecodeLoop(Engine):
     ) -> Tensor:
         self.workers.stop_if_abandoned()
         past = {self._cache_argument: cache, "use_cache": True}
-        return logits_at(self._model, places, input_ids=self._tensor(inputs), **past)
+        with self._attention():
+            return logits_at(self._model, places, input_ids=self._tensor(inputs), **past)
 
 
 def _branches(twins: Sequence[Generation], position: int) -> Iterable[list[Generation]]:
