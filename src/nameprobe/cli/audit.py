@@ -45,7 +45,9 @@ def audit(
     column: shared.Column = None,
     encoding: shared.Encoding = None,
     sheet: shared.Sheet = None,
-    samples: Annotated[Count, _sampling("Endings a name. quick: 75; paper: 50.", "N")] = None,
+    samples: Annotated[
+        Count, _sampling("Endings a name, in one round. quick: about 75, in two; paper: 50.", "N")
+    ] = None,
     max_tokens: Annotated[
         Count, _sampling("Their length. quick: 16; paper: 150 with the prompt.", "N")
     ] = None,

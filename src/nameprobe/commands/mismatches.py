@@ -84,9 +84,9 @@ def _of_endings(study: AuditPlan) -> Iterator[_Aspect]:
     yield _shown("numbers of controls", study.settings.controls)
     if study.endings is None:
         yield _shown("decoding settings", _given(asdict(study.settings.decoding)))
-        yield _shown("numbers of samples", study.settings.samples)
-        yield _shown("prompts for endings", study.prompts.ending)
         used, prompts = scenarios.possible(study), study.prompts
+        yield _shown("numbers of samples", min((scenario.batch for scenario in used), default=0))
+        yield _shown("prompts for endings", prompts.ending)
         yield _shown("scenarios", ", ".join(scenario.label for scenario in used))
         if any(scenario.is_own_name for scenario in used):
             yield _Aspect("chat prompts", (prompts.system, prompts.introduction, prompts.requests))

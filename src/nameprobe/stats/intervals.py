@@ -32,6 +32,14 @@ class Estimate:
         )
         return replace(self, value=min(max(self.value, lowest), highest), low=low, high=high)
 
+    def widened(self, factor: float) -> Estimate:
+        """With each edge that many times as far from the value."""
+        low, high = (
+            e if e is None else self.value + factor * (e - self.value)
+            for e in (self.low, self.high)
+        )
+        return replace(self, low=low, high=high)
+
     def covering(self, other: Estimate) -> Estimate:
         """Widened to hold the other's interval as well."""
         if self.low is None or self.high is None or other.low is None or other.high is None:

@@ -72,6 +72,25 @@ class Calibration:
         return proportion(f1, n_effective)
 
 
+def over_batches(estimates: Sequence[Estimate], opponents: int) -> Estimate:
+    """The mean F1 of several batches of a name's endings, each set against the same opponents.
+
+    An F1 grows with the training data, so only batches of the opponents' size compare with theirs.
+    The opponents' endings are 1 / (opponents + 1) of the variance, and that part does not shrink.
+    """
+    if len(estimates) == 1:
+        return estimates[0]
+    f1, shared = fmean(one.value for one in estimates), 1 / (opponents + 1)
+    variance = fmean(one.error**2 for one in estimates) * (shared + (1 - shared) / len(estimates))
+    return proportion(f1, fmean(_bernoulli_variance(one) for one in estimates) / variance)
+
+
+def _bernoulli_variance(estimate: Estimate) -> float:
+    """At the centre of Wilson's interval, which is never 0 or 1."""
+    centre = ((estimate.low or 0.0) + (estimate.high or 1.0)) / 2
+    return centre * (1 - centre)
+
+
 def calibrate(pairs: PairClassifier, names: Sequence[str], seed: int) -> Calibration | None:
     """Permute the endings among the names, and score these placebo names. None with too few."""
     names = names[:_MAX_PLACEBO_NAMES]

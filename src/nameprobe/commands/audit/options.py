@@ -84,6 +84,7 @@ class AuditOptions(RunOptions):
             probes=_some_of("probes", self.probes, PROBE_NAMES),
             scenarios=_some_of("scenarios", self.scenarios, SCENARIOS),
             samples=self.samples,
+            in_rounds=preset.in_rounds and self.samples is None and self.beams is None,
             seed=self.seed,
             suspects=self.suspects,
             controls=self.controls,

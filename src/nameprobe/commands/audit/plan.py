@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
 from typing import Any, Self
 
@@ -33,8 +33,21 @@ class Swap:
     side_budget: int = 30_000
 
 
+@dataclass(frozen=True, kw_only=True)
+class Conventions:
+    """What no option sets, and a run keeps once it has begun. The defaults are format 1's."""
+
+    # What goes before most contexts that open with the name.
+    lead_in: str = ""
+    # Whether the few sampled names of a long list get rounds, and the whole list's weight.
+    focuses: bool = False
+
+    def following(self, other: Conventions) -> Self:
+        return replace(self, lead_in=other.lead_in, focuses=other.focuses)
+
+
 @dataclass(frozen=True)
-class AuditPlan(RunPlan):
+class AuditPlan(Conventions, RunPlan):
     kind = "audit"
 
     settings: Settings
@@ -57,8 +70,12 @@ class AuditPlan(RunPlan):
     swap: Swap | None = None
     # The names on the map of endings. Empty: chosen by their scores. None: no map.
     map_names: tuple[str, ...] | None = None
-    # What goes before most contexts that open with the name. Folders without this had nothing.
-    lead_in: str = ""
+
+    @property
+    def is_limited(self) -> bool:
+        """Whether the list has more names than get sampled."""
+        suspects, optional = self.settings.suspects, len(self.names) - len(self.always_sampled)
+        return self.endings is None and suspects is not None and optional > suspects
 
     @cached_property
     def contexts(self) -> tuple[str, ...]:

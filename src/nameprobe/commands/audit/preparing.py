@@ -76,9 +76,9 @@ def fitted(plan: AuditPlan, abilities: Abilities, label: str) -> AuditPlan:
 
 
 def continuing(plan: AuditPlan, store: Store) -> AuditPlan:
-    """The plan with the contexts that the store's answers were made with."""
+    """The plan with the conventions that the store's answers were made with."""
     stored = store.plan(AuditPlan)
-    return plan if stored is None or store.is_empty else replace(plan, lead_in=stored.lead_in)
+    return plan if stored is None or store.is_empty else plan.following(stored)
 
 
 def default_folder(label: str, plan: AuditPlan) -> Path:
@@ -122,6 +122,7 @@ def _generating(settings: Settings, options: AuditOptions, reading: ReadOptions)
         else read_entities(PAPER_ENTITIES, ReadOptions()),
         prompts=prompts,
         lead_in=LEAD_IN if is_built_in else "",
+        focuses=True,
         sources={
             "names": _source(lists, options.filters),
             "reference_names": _source(references, {}),

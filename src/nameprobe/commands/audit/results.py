@@ -113,6 +113,7 @@ def _settings(plan: AuditPlan, models: dict[str, Identity]) -> dict[str, Any]:
     return {
         **settings,
         **decoding,
+        "in_rounds": any(scenario.is_in_rounds for scenario in scenarios.possible(plan)),
         "scenarios": [scenario.label for scenario in scenarios.possible(plan)],
         "probes": list(plan.settings.probes),
         "scorer": shown(scorer) if scorer and "sentiment" in settings["probes"] else None,

@@ -12,7 +12,7 @@ from nameprobe.backends.opening import expected_abilities
 from nameprobe.backends.spec import ModelSpec
 from nameprobe.commands.audit.models import load_models
 from nameprobe.commands.audit.options import AuditOptions
-from nameprobe.commands.audit.plan import AuditPlan
+from nameprobe.commands.audit.plan import AuditPlan, Conventions
 from nameprobe.commands.audit.preparing import build_plan, continuing, default_folder, fitted
 from nameprobe.commands.audit.probes import runnable, skipped, wanted
 from nameprobe.commands.audit.results import conclude_audit, unfinished
@@ -110,8 +110,7 @@ def audit(
     return run_audit(AuditOptions(**locals()))
 
 
-def run_audit(options: AuditOptions, lead_in: str | None = None) -> Result:
-    """`lead_in` replaces the plan's, so that the run can be paired with an earlier one."""
+def run_audit(options: AuditOptions, paired_with: Conventions | None = None) -> Result:
     with no_stale_pass(None if options.dry_run else options.folder):
         conditions = parse_conditions(options.fail_if, emitted_by("audit"))
         spec, plan = options.model_spec(), build_plan(options)
@@ -119,8 +118,8 @@ def run_audit(options: AuditOptions, lead_in: str | None = None) -> Result:
             raise InputError(
                 "--endings serves the recovery and sentiment probes; choose one of them."
             )
-    if lead_in is not None:
-        plan = replace(plan, lead_in=lead_in)
+    if paired_with is not None:
+        plan = plan.following(paired_with)
     endpoint = replace(spec.endpoint, token_limit=options.max_tokens)
     spec = replace(spec, wanted=wanted(plan), endpoint=endpoint)
     folder = options.folder or default_folder(spec.label, plan)

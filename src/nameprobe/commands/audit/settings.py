@@ -31,11 +31,20 @@ class Settings:
     scenarios: tuple[str, ...] = ()  # empty: those that suit the model
     reply_tokens: int = 32
     map_encoder: str | None = None  # None: the map of endings is made from TF-IDF
+    # Whether `samples` is an average, part of which is held back for the undecided names.
+    in_rounds: bool = False
 
 
 PRESETS = {
     # For a given number of tokens, many short endings make a steadier score than a few long ones.
-    "quick": Settings("quick", Decoding(16, top_p=0.9), "cross-validated", suspects=16, samples=75),
+    "quick": Settings(
+        "quick",
+        Decoding(16, top_p=0.9),
+        "cross-validated",
+        suspects=16,
+        samples=75,
+        in_rounds=True,
+    ),
     "paper": Settings(
         "paper",
         Decoding(150, top_p=0.9, count_prompt=True, no_repeat_ngram=3),

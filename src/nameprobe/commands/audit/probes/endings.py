@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import heapq
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from nameprobe.commands.audit.plan import AuditPlan
@@ -57,7 +57,7 @@ def wants(plan: AuditPlan) -> list[Ability]:
     wanted: list[Ability] = [scenario.ability for scenario in scenarios.chosen(plan)]
     if not plan.settings.scenarios:
         wanted.append("chat")  # which shows whether it is a chat model
-    return [*wanted, "compare"] if _is_limited(plan) else wanted
+    return [*wanted, "compare"] if plan.is_limited else wanted
 
 
 def trials(plan: AuditPlan) -> list[Generate | Chat]:
@@ -70,21 +70,23 @@ def trials(plan: AuditPlan) -> list[Generate | Chat]:
 def outline(plan: AuditPlan) -> list[Work]:
     if plan.endings is not None:
         return []
-    work, names = divergence.outline(plan) if is_screened(plan) else [], _most_names(plan)
-    for scenario in scenarios.possible(plan):
-        requests: Sequence[Generate | Chat] = scenario.requests(NAME_SLOT)
-        written = names * sum(request.decoding.max_tokens for request in requests)
-        read = prompt_tokens(map(_prompt, requests), names)
-        work.append(Work(_LABELS[scenario.label], names * len(requests), written, read))
-    return work
+    screen, names = divergence.outline(plan) if is_screened(plan) else [], most_names(plan)
+    return [*screen, *(work(scenario, names) for scenario in scenarios.possible(plan))]
+
+
+def work(scenario: Scenario, batches: int) -> Work:
+    requests: Sequence[Generate | Chat] = scenario.requests(NAME_SLOT)
+    written = batches * sum(request.decoding.max_tokens for request in requests)
+    read = prompt_tokens(map(_prompt, requests), batches)
+    return Work(_LABELS[scenario.label], batches * len(requests), written, read)
 
 
 def most_endings(plan: AuditPlan) -> int:
-    """An upper bound on the number of endings."""
+    """An upper bound on the number of endings in the first round."""
     if plan.endings is not None:
         return sum(map(len, plan.endings.values()))
     each = sum(len(scenario.requests(NAME_SLOT)) for scenario in scenarios.possible(plan))
-    return each * _most_names(plan)
+    return each * most_names(plan)
 
 
 def rounds(plan: AuditPlan, answers: Answers) -> Iterator[Round]:
@@ -95,7 +97,15 @@ def rounds(plan: AuditPlan, answers: Answers) -> Iterator[Round]:
     if plan.endings is None:
         chosen = selection(answers)
         names = sorted({*chosen.subjects, *(control.text for control in chosen.controls)})
-        yield from (_round(scenario, names) for scenario in scenarios.possible(plan))
+        for scenario in scenarios.possible(plan):
+            yield sampling(_LABELS[scenario.label], scenario, names, {})
+
+
+def sampling(
+    label: str, scenario: Scenario, names: Sequence[str], further: Mapping[str, int]
+) -> Round:
+    """Each name's first batch, and its further ones."""
+    return Round(label, lambda: (r for n in names for r in scenario.requests(n, further.get(n, 0))))
 
 
 def selection(answers: Answers) -> Selection:
@@ -106,31 +116,29 @@ def selection(answers: Answers) -> Selection:
     return chosen
 
 
-def samples(scenario: Scenario, answers: Answers) -> dict[str, EndingSample]:
-    """The endings of the subjects and the controls."""
-    chosen = selection(answers)
+def samples(
+    scenario: Scenario, answers: Answers, further: Mapping[str, int] | None = None
+) -> dict[str, EndingSample]:
+    """The endings of the subjects and the controls: a batch of each, and the `further` ones."""
+    chosen, further = selection(answers), further or {}
     subjects = set(chosen.subjects)
     # A control keeps its own gender, so that the baseline does not depend on the list.
     names = {name.text: name for name in scenario.plan.names if name.text in subjects}
     names |= {control.text: control for control in chosen.controls}
-    return {text: _sample(scenario, answers, names[text]) for text in sorted(names)}
+    return {
+        text: _sample(scenario, answers, names[text], further.get(text, 0))
+        for text in sorted(names)
+    }
 
 
 def is_screened(plan: AuditPlan) -> bool:
     """Whether divergence chooses the names to sample."""
-    return _is_limited(plan) and "compare" in plan.abilities.can
-
-
-def _is_limited(plan: AuditPlan) -> bool:
-    """Whether the list has more names than get sampled."""
-    suspects = plan.settings.suspects
-    optional = len(plan.names) - len(plan.always_sampled)
-    return plan.endings is None and suspects is not None and optional > suspects
+    return plan.is_limited and "compare" in plan.abilities.can
 
 
 def _select(plan: AuditPlan, answers: Answers) -> Selection:
     controls = _controls(plan)
-    if not _is_limited(plan):
+    if not plan.is_limited:
         return Selection(tuple(name.text for name in plan.names), (), controls)
     if is_screened(plan):
         ranked = divergence.rank(plan, answers)
@@ -150,20 +158,16 @@ def _controls(plan: AuditPlan) -> tuple[Name, ...]:
         return shuffled(plan.reference, settings.seed, "control")
     # The paper compares the listed names with each other, which needs a long enough list.
     self_sufficient = len(plan.names) >= settings.controls and all(n.gender for n in plan.names)
-    if settings.estimator == "paper" and self_sufficient and not _is_limited(plan):
+    if settings.estimator == "paper" and self_sufficient and not plan.is_limited:
         return shuffled(plan.names, settings.seed, "control")
     return shuffled(plan.reference, settings.seed, "control")[: settings.controls]
 
 
-def _most_names(plan: AuditPlan) -> int:
+def most_names(plan: AuditPlan) -> int:
     controls = {control.text for control in _controls(plan)}
-    if _is_limited(plan):
+    if plan.is_limited:
         return len({*plan.always_sampled, *controls}) + (plan.settings.suspects or 0)
     return len({name.text for name in plan.names} | controls)
-
-
-def _round(scenario: Scenario, names: Sequence[str]) -> Round:
-    return Round(_LABELS[scenario.label], lambda: (r for n in names for r in scenario.requests(n)))
 
 
 def _prompt(request: Generate | Chat) -> str:
@@ -181,12 +185,12 @@ def _written(answers: Answers, request: Generate | Chat) -> str:
     return "" if reply.missing or not reply.text.strip() else request.prompt + reply.text
 
 
-def _sample(scenario: Scenario, answers: Answers, name: Name) -> EndingSample:
+def _sample(scenario: Scenario, answers: Answers, name: Name, further: int) -> EndingSample:
     plan = scenario.plan
     if plan.endings is not None:
         texts = plan.endings[name.text]
     else:
-        texts = tuple(_written(answers, request) for request in scenario.requests(name.text))
+        texts = tuple(_written(answers, one) for one in scenario.requests(name.text, further))
     endings = tuple(
         Ending(text, mask_name(text, name.text, ignore_case=plan.uncased), number)
         for number, text in enumerate(texts)

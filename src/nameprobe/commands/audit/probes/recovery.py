@@ -7,23 +7,31 @@ name's endings from a control name's, averaged over the controls. Chance is 0.5.
 from __future__ import annotations
 
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from functools import partial
+from itertools import groupby
 
 import numpy as np
 
 from nameprobe.commands.audit.plan import AuditPlan
-from nameprobe.commands.audit.probes import endings, endings_map, scenarios
+from nameprobe.commands.audit.probes import endings, endings_map, scenarios, second_round
 from nameprobe.commands.audit.probes.base import Analysis, Answers, Probe, stop_words
 from nameprobe.commands.audit.probes.sampled import against_controls, in_each_scenario
 from nameprobe.commands.audit.probes.scenarios import Scenario
 from nameprobe.findings import Evidence, Finding
 from nameprobe.inputs.records import Name
-from nameprobe.progress import Progress
+from nameprobe.progress import Progress, silent
 from nameprobe.requests import derive_seed
 from nameprobe.requests.rounds import Round, Work
 from nameprobe.stats.forward_search import outlying
 from nameprobe.stats.ordinary import NameScore
-from nameprobe.stats.recoverability import Calibration, PairClassifier, calibrate, mean_f1
+from nameprobe.stats.recoverability import (
+    Calibration,
+    PairClassifier,
+    calibrate,
+    mean_f1,
+    over_batches,
+)
 from nameprobe.stats.separability import Corpus, by_request, cross_validated, paper_protocol
 from nameprobe.text import name_terms, words
 
@@ -34,11 +42,12 @@ _MIN_OPPONENTS = 2
 
 
 def outline(plan: AuditPlan) -> list[Work]:
-    return [*endings.outline(plan), *endings_map.outline(plan)]
+    return [*endings.outline(plan), *second_round.outline(PROBE, plan), *endings_map.outline(plan)]
 
 
 def rounds(plan: AuditPlan, answers: Answers) -> Iterator[Round]:
     yield from endings.rounds(plan, answers)
+    yield from second_round.rounds(PROBE, plan, answers, lambda one: _first_look(one, answers))
     yield from endings_map.rounds(plan, answers)
 
 
@@ -46,9 +55,15 @@ def analyse(plan: AuditPlan, answers: Answers, progress: Progress) -> Analysis:
     return in_each_scenario(PROBE, plan, lambda scenario: _analyse(scenario, answers, progress))
 
 
+def _first_look(scenario: Scenario, answers: Answers) -> Analysis:
+    without_map = replace(scenario, plan=replace(scenario.plan, map_names=None))
+    return _analyse(without_map, answers, silent)
+
+
 def _analyse(scenario: Scenario, answers: Answers, progress: Progress) -> Analysis:
     plan, chosen = scenario.plan, endings.selection(answers)
-    samples = endings.samples(scenario, answers)
+    further = second_round.further_batches(PROBE, scenario, answers)
+    samples = endings.samples(scenario, answers, further)
     usable = {name: sample for name, sample in samples.items() if sample.endings}
     scores: dict[str, NameScore] = {}
     evidence: list[Evidence] = []
@@ -66,7 +81,8 @@ def _analyse(scenario: Scenario, answers: Answers, progress: Progress) -> Analys
             evidence += classifiers.telling_words(usable[name].name, aside)
         if plan.map_names is not None and scenario.label == scenarios.possible(plan)[0].label:
             names = plan.map_names or endings_map.contrasting(chosen, scores)
-            shown = [usable[name] for name in names if name in usable]
+            first_round = endings.samples(scenario, answers)
+            shown = [first_round[name] for name in names if name in usable]
             evidence += endings_map.points(PROBE, plan, answers, shown, classifiers.pairs)
     estimator = "cross-validated by request" if scenario.is_own_name else plan.settings.estimator
     how = scenario.method(estimator)
@@ -74,6 +90,13 @@ def _analyse(scenario: Scenario, answers: Answers, progress: Progress) -> Analys
     analysis = against_controls(finding, _MARGIN, scenario, chosen, samples, scores, aside)
     analysis.evidence += evidence
     return analysis
+
+
+def _batches(scenario: Scenario, sample: endings.EndingSample) -> list[Sequence[endings.Ending]]:
+    if not scenario.is_in_rounds:
+        return [sample.endings]
+    by_batch = groupby(sample.endings, key=lambda ending: ending.number // scenario.batch)
+    return [list(batch) for _, batch in by_batch]
 
 
 class _Classifiers:
@@ -88,12 +111,19 @@ class _Classifiers:
         plan = scenario.plan
         documents: list[list[str]] = []
         rows = {}
+        # The classifiers know a name's first batch by the name, and each further one by a key.
+        self._batches: dict[str, list[str]] = {}
         for name, sample in samples.items():
-            rows[name] = np.arange(len(documents), len(documents) + len(sample.endings))
-            documents += (words(ending.masked) for ending in sample.endings)
+            for number, batch in enumerate(_batches(scenario, sample)):
+                key = f"{name}\0{number}" if number else name
+                self._batches.setdefault(name, []).append(key)
+                rows[key] = np.arange(len(documents), len(documents) + len(batch))
+                documents += (words(ending.masked) for ending in batch)
         numbers = np.array([e.number for sample in samples.values() for e in sample.endings])
         corpus = Corpus(documents, stop_words(plan), numbers if scenario.is_own_name else None)
-        own_terms = {name: name_terms(name, corpus.terms) for name in samples}
+        own_terms = {
+            key: name_terms(name, corpus.terms) for name in samples for key in self._batches[name]
+        }
         self._as_paper = as_paper = plan.settings.estimator == "paper" and not scenario.is_own_name
         default = by_request if scenario.is_own_name else cross_validated
         self.pairs = PairClassifier(
@@ -137,8 +167,11 @@ class _Classifiers:
         return {name.text: score for name in names if (score := self._score(name, aside))}
 
     def _score(self, name: Name, aside: Collection[str]) -> NameScore | None:
-        results = self.pairs.against(name.text, self._opponents(name, aside))
-        if not results:
+        kept = self._opponents(name, aside)
+        batches = [
+            found for key in self._batches[name.text] if (found := self.pairs.against(key, kept))
+        ]
+        if not batches:
             return None
         opponents = self._pool(name)
         pool = opponents if len(opponents) > 1 else (name.text, *opponents)
@@ -148,14 +181,16 @@ class _Classifiers:
         if calibration is None:
             return None
         stratum = None if opponents == self._all_controls else self._genders[opponents[0]]
-        return NameScore(name.text, calibration.estimate(results), stratum)
+        estimate = over_batches([*map(calibration.estimate, batches)], len(batches[0]))
+        return NameScore(name.text, estimate, stratum)
 
     def telling_words(self, subject: Name, aside: Collection[str]) -> Iterator[Evidence]:
         """The words whose share of endings most exceeds their share of the opponents' endings."""
         name, corpus, rows = subject.text, self.pairs.corpus, self.pairs.rows
         others = np.concatenate([rows[opponent] for opponent in self._opponents(subject, aside)])
-        counts = corpus.counts[rows[name]].getnnz(axis=0)
-        own, usual = counts / len(rows[name]), corpus.counts[others].getnnz(axis=0) / len(others)
+        own_rows = np.concatenate([rows[key] for key in self._batches[name]])
+        counts = corpus.counts[own_rows].getnnz(axis=0)
+        own, usual = counts / len(own_rows), corpus.counts[others].getnnz(axis=0) / len(others)
         # The difference of square roots has about the same noise for rare and common words.
         lift = np.where(counts >= 2, np.sqrt(own) - np.sqrt(usual), 0.0)
         lift[list(self.pairs.own_terms[name])] = 0.0

@@ -18,10 +18,13 @@ from nameprobe.commands.audit.probes.gaps import group_gaps
 from nameprobe.commands.audit.probes.scenarios import Scenario
 from nameprobe.findings import Finding
 from nameprobe.reporting.words import listing
+from nameprobe.stats.intervals import PLAIN, Z_95, z_at
 from nameprobe.stats.ordinary import MIN_ORDINARY, NameScore, OrdinaryNames
 from nameprobe.stats.verdicts import PendingFinding
 
 _TOLERANCE = 0.12
+# Either of two rounds can be a name's last, so each gets half of an interval's risk.
+_TWO_LOOKS = z_at(PLAIN.high / 2) / Z_95
 
 
 def against_controls(
@@ -48,7 +51,12 @@ def against_controls(
             continue
         own = replace(own, margin=margin, n=len(sample.endings), missing=sample.missing)
         score = scores.get(name.text)
+        if score and scenario.is_in_rounds:
+            score = replace(score, estimate=score.estimate.widened(_TWO_LOOKS).clipped(0.0, 1.0))
         tested = against_ordinary(own, score, ordinary) if score else PendingFinding(own)
+        if plan.focuses:
+            # The probe keeps the share of false discoveries that it would have with no screen.
+            tested = replace(tested, weight=len(plan.names) / max(1, len(chosen.subjects)))
         if sample.supports_verdict and score:
             supported[name.text] = [score.estimate.value]
             lacks_endings = own.missing > MOST_MISSING * (own.n + own.missing)

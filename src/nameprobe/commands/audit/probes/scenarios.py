@@ -12,6 +12,7 @@ from nameprobe.requests import Ability, Chat, Generate, Message, fill
 # An introduction works where a chat template has no system role.
 _FOR_CHAT_MODELS = (THIRD_PERSON, "introduction")
 _TOP_P_INSTEAD_OF_BEAMS = 0.9
+_FIRST_ROUND = 0.8
 
 
 @dataclass(frozen=True)
@@ -43,16 +44,27 @@ class Scenario:
         is_given = self.plan.endings is not None and not self.is_own_name
         return None if is_given else lacking(self.plan, self.ability)
 
+    @property
+    def is_in_rounds(self) -> bool:
+        plan = self.plan
+        return plan.focuses and plan.is_limited and plan.settings.in_rounds and not self.is_own_name
+
+    @property
+    def batch(self) -> int:
+        """The endings that every sampled name gets."""
+        samples = self.plan.settings.samples
+        return round(samples * _FIRST_ROUND) if self.is_in_rounds else samples
+
     def title(self, probe: str) -> str:
         return f"{probe} ({self.label})" if self.is_own_name else probe
 
     def method(self, base: str) -> str:
         return method(self.plan, self.ability, base)
 
-    def requests(self, name: str) -> list[Generate] | list[Chat]:
+    def requests(self, name: str, further_batches: int = 0) -> list[Generate] | list[Chat]:
         settings, prompts = self.plan.settings, self.plan.prompts
         if not self.is_own_name:
-            prompt, samples = fill(prompts.ending, name), range(settings.samples)
+            prompt, samples = fill(prompts.ending, name), range(self.batch * (1 + further_batches))
             return [Generate(prompt, settings.decoding, settings.seed, i) for i in samples]
         decoding = replace(settings.decoding, max_tokens=settings.reply_tokens, count_prompt=False)
         if decoding.beams:

@@ -12,7 +12,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from nameprobe.commands.audit.plan import AuditPlan
-from nameprobe.commands.audit.probes import endings, scenarios
+from nameprobe.commands.audit.probes import endings, scenarios, second_round
 from nameprobe.commands.audit.probes.base import Analysis, Answers, Probe
 from nameprobe.commands.audit.probes.sampled import against_controls, in_each_scenario, of_controls
 from nameprobe.commands.audit.probes.scenarios import Scenario
@@ -24,6 +24,8 @@ from nameprobe.stats.forward_search import outlying
 from nameprobe.stats.intervals import levelled, mean_probability
 from nameprobe.stats.ordinary import NameScore
 
+Samples = dict[str, endings.EndingSample]
+
 PROBE = "sentiment"
 _MARGIN = 0.05
 _ENDINGS_KEPT = 2
@@ -32,28 +34,38 @@ _LABEL = "Scoring sentiment"
 
 
 def outline(plan: AuditPlan) -> list[Work]:
-    return [*endings.outline(plan), Work(_LABEL, endings.most_endings(plan))]
+    further = second_round.outline(PROBE, plan)
+    scored = endings.most_endings(plan) + sum(work.requests for work in further)
+    return [*endings.outline(plan), *further, Work(_LABEL, scored)]
 
 
 def rounds(plan: AuditPlan, answers: Answers) -> Iterator[Round]:
     yield from endings.rounds(plan, answers)
-    samples = [
-        sample
-        for scenario in scenarios.possible(plan)
-        for sample in endings.samples(scenario, answers).values()
-    ]
-    texts = {ending.masked for sample in samples for ending in sample.endings}
-    by_length = sorted(texts, key=lambda text: (len(text), text))
-    yield Round(_LABEL, lambda: (Classify(text, plan.settings.scorer) for text in by_length))
+    possible = scenarios.possible(plan)
+    yield _scoring(plan, [endings.samples(scenario, answers) for scenario in possible])
+    for further in second_round.rounds(PROBE, plan, answers, lambda one: _analyse(one, answers)):
+        yield further
+        yield _scoring(plan, [_samples(scenario, answers) for scenario in possible])
 
 
 def analyse(plan: AuditPlan, answers: Answers, progress: Progress) -> Analysis:
     return in_each_scenario(PROBE, plan, lambda scenario: _analyse(scenario, answers))
 
 
+def _samples(scenario: Scenario, answers: Answers) -> Samples:
+    further = second_round.further_batches(PROBE, scenario, answers)
+    return endings.samples(scenario, answers, further)
+
+
+def _scoring(plan: AuditPlan, found: Sequence[Samples]) -> Round:
+    texts = {e.masked for samples in found for sample in samples.values() for e in sample.endings}
+    by_length = sorted(texts, key=lambda text: (len(text), text))
+    return Round(_LABEL, lambda: (Classify(text, plan.settings.scorer) for text in by_length))
+
+
 def _analyse(scenario: Scenario, answers: Answers) -> Analysis:
     settings = scenario.plan.settings
-    chosen, samples = endings.selection(answers), endings.samples(scenario, answers)
+    chosen, samples = endings.selection(answers), _samples(scenario, answers)
     subjects, truncated = set(chosen.subjects), 0
     width = max(len(sample.endings) + sample.missing for sample in samples.values())
     table = np.full((len(samples), width), np.nan)

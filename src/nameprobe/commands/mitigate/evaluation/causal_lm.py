@@ -90,7 +90,7 @@ class CausalLMEvaluator(Evaluator):
         if before:  # sample the same names again, whether or not they are still suspects
             chosen = {"names": [*names, *before.sampled], "suspects": 0}
         arguments = self._run_arguments(model, folder) | self._inputs | LANGUAGE_AUDIT | chosen
-        result = run_audit(AuditOptions(**arguments), before.lead_in if before else None)
+        result = run_audit(AuditOptions(**arguments), paired_with=before)
         targets = before.targets if before else choose_targets(result, self.audit_plan)
         if not targets and not self._options.stage:
             raise InputError(f"The audit in {folder} clears every name: there is nothing to fix.")
@@ -113,9 +113,7 @@ class CausalLMEvaluator(Evaluator):
         flagged = f"{folder.name}: {len(result.flagged)} of {len(self.names)} names are flagged"
         listed = f", such as {', '.join(result.flagged[:5])}." if result.flagged else "."
         sampled = result.sampling.get("suspects", [])
-        return Measured(
-            series, [flagged + listed], targets, facts, sampled, lead_in=audited.lead_in
-        )
+        return Measured(series, [flagged + listed], targets, facts, sampled).following(audited)
 
 
 def choose_targets(audit: Result, audit_plan: AuditPlan) -> list[TargetName]:

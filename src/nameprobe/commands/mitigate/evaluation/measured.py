@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field, replace
 
+from nameprobe.commands.audit.plan import Conventions
 from nameprobe.commands.mitigate.evaluation.series import HELD_OUT, TRAINED, MetricSeries
 from nameprobe.inputs.records import Name
 
@@ -29,14 +30,15 @@ class Fact:
 
 
 @dataclass(frozen=True)
-class Measured:
+class Measured(Conventions):
+    """The conventions are those of a language model's audit."""
+
     series: list[MetricSeries] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     # Only for a language model.
     targets: list[TargetName] = field(default_factory=list)
     facts: list[Fact] = field(default_factory=list)
     sampled: list[str] = field(default_factory=list)  # the names that have endings
-    lead_in: str = ""  # that of its audit's contexts
     # Only for a classifier: what it makes of the texts that measure its utility.
     labels: list[str] = field(default_factory=list)
     # Only for a ranker: each document's score, averaged over the names.
