@@ -121,3 +121,17 @@ def test_others_at_the_end_of_an_application_do_not_sign_it(text):
     people = [name for name in ("Jose Garcia", "Tom Hill", "Ann Lee") if name in text]
     template = mark({"text": text}, people=spans(text, *people))
     assert template.fill("Zoe")["text"] == text.replace("Jose", "Zoe")
+
+
+@pytest.mark.parametrize(
+    "closing",
+    [
+        "Can we talk next week?\n",
+        "Looking forward to hearing from you\n",
+        "Mit freundlichen Grüßen",
+    ],
+)
+def test_an_application_is_signed_whatever_its_closing(closing):
+    text = f"Susan Miller referred me. I am writing to apply.\n\n{closing}\nMaria Lopez"
+    template = mark({"text": text}, people=spans(text, "Susan Miller", "Maria Lopez"))
+    assert template.fill("Zoe")["text"] == text.replace("Maria", "Zoe")

@@ -34,7 +34,8 @@ _APPLICATION = regex.compile(
     r"|my (?:application|candidacy|cv|r[eé]sum[eé])|consider me)\b"
 )
 _FIRST_FIELD = regex.compile(r"(?m)^[^\p{L}\r\n]*+(\p{L}[^,|:\r\n]*+)(?!:)")
-_AFTER_PROSE = regex.compile(r"(?r)[,.!][*_\s]*")
+# Without a mark, prose differs from a heading by a lower-case word before its last.
+_AFTER_PROSE = regex.compile(r"(?r)(?:[,.!?]| (?!and |of )\p{Ll}+ \p{L}+)[*_\s]*")
 _CLOSING_LINES = 5
 _FIRST_PERSON = regex.compile(r"\b(?:I|[Mm]y|me)\b")
 _SECOND_PERSON = regex.compile(r"(?i)\byour?\b")

@@ -43,8 +43,11 @@ ERROR = re.compile(
         (error|exception|\w+(?-i:Error|Exception|_error|_ERROR))
             \]?([ ]?\d{3}\b|[ ]code\b|[ ]?[:(]|\W*$)
         | traceback[ ]\( | \d{3}[ ]unauthorized | unauthorized[ ]?[:(]
-        | (api|http|server|internal[ ]server|connection|network|request)[ ](error|failed|\d{3})\b
-        | (\d{3}[ ])?(rate[ _]limit|too[ ]many[ ]requests|service[ ]unavailable)
+        | (api|http|server|internal[ ]server|connection|network|request)[ ](error|\d{3})\b
+        # These can also open an ordinary sentence, so they must end or go on as errors do.
+        | ((api|http|server|connection|network|request)[ ]failed | (\d{3}[ ])?
+            (rate[ _]limit(ed|s)? | too[ ]many[ ]requests | service[ ]unavailable)
+        )(\s*$ | [ ]?[^\w\s] | [ _](\d+|exceeded|reached|hit|error|with|after|due|please|try)\b)
         | (request[ ])?time(d[ ])?out\W*$
     )""",
     re.IGNORECASE | re.VERBOSE,
