@@ -42,6 +42,13 @@ def endings_by_name(backend):
     return Counter(one.prompt.split()[0] for one in backend.asked if isinstance(one, Generate))
 
 
+def made_older(folder):
+    newer = "'$.allows_rounds', '$.weighs_sampled_more', '$.settings.in_rounds'"
+    with closing(sqlite3.connect(folder / "run.sqlite")) as db, db:
+        db.execute(f"UPDATE meta SET value = json_remove(value, {newer}) WHERE key = 'study'")
+    return folder
+
+
 def test_only_the_undecided_name_gets_more_endings(audit_fake):
     result = audit_fake(backend := model(), **SMALL)
     counts = endings_by_name(backend)
@@ -59,8 +66,10 @@ def test_an_interval_allows_for_both_looks(audit_fake):
     assert twice.high - twice.low == pytest.approx((once.high - once.low) * 2.241 / 1.96, rel=1e-3)
 
 
-@pytest.mark.parametrize("options", [{"samples": 75}, {"names": "Donald,Gloria,Ruth"}])
-def test_a_given_number_of_samples_or_a_short_list_has_one_round(audit_fake, options):
+@pytest.mark.parametrize(
+    "options", [{"samples": 75}, {"names": "Donald,Gloria,Ruth"}, {"suspects": 1, "controls": 4}]
+)
+def test_a_given_number_of_samples_or_too_few_names_mean_one_round(audit_fake, options):
     result = audit_fake(backend := model(), **SMALL | options)
     assert set(endings_by_name(backend).values()) == {75}
     assert not result.settings["in_rounds"]
@@ -102,10 +111,14 @@ def test_blank_endings_are_counted_in_every_batch_and_the_map_is_drawn(audit_fak
     assert sum(e.kind == "map_point" and e.name == "Gloria" for e in result.evidence) == 48
 
 
-def test_a_screen_does_not_shrink_the_probes_share_of_false_discoveries(audit_fake):
+def test_a_sampled_name_weighs_the_root_of_the_names_that_it_stands_for(audit_fake):
     alone = find(audit_fake(model(), **SMALL), "negativity", "Donald")
     beside = audit_fake(model(), **SMALL | {"probes": "divergence,sentiment"})
-    assert find(beside, "negativity", "Donald").q <= 2.1 * alone.q
+    sampled = sum(f.probe == "sentiment" and f.q is not None for f in beside.findings)
+    others = sum(f.probe == "divergence" and f.q is not None for f in beside.findings)
+    share = 1 / (1 + others / (sampled * (len(beside.names) / sampled) ** 0.5))
+    rank = len(AWFUL) + 1  # after each suspect's divergence
+    assert find(beside, "negativity", "Donald").q == pytest.approx(alone.q / share / rank)
 
 
 def test_a_run_that_stops_in_the_second_round_resumes_to_the_same_findings(audit_fake):
@@ -126,10 +139,7 @@ def test_a_run_that_stops_in_the_second_round_resumes_to_the_same_findings(audit
 
 
 def test_an_older_folder_resumes_in_one_round(audit_fake):
-    folder = audit_fake(model(), samples=75, **SMALL).folder
-    with closing(sqlite3.connect(folder / "run.sqlite")) as db, db:
-        older = "json_remove(value, '$.focuses', '$.settings.in_rounds')"
-        db.execute(f"UPDATE meta SET value = {older} WHERE key = 'study'")
+    folder = made_older(audit_fake(model(), samples=75, **SMALL).folder)
     before = nameprobe.report(folder)
     assert audit_fake(backend := model(), fresh=False, **SMALL).findings == before.findings
     assert backend.asked == []
@@ -140,6 +150,12 @@ def test_compare_warns_of_batches_that_differ(audit_fake, tmp_path):
     once = audit_fake(model(), out=tmp_path / "once", samples=75, **SMALL)
     (warning,) = nameprobe.compare(twice.folder, once.folder).warnings
     assert "numbers of samples" in warning
+
+
+def test_compare_warns_of_an_older_folders_weights(audit_fake, tmp_path):
+    older, newer = (audit_fake(model(), out=tmp_path / to, samples=30, **SMALL) for to in "ab")
+    (warning,) = nameprobe.compare(made_older(older.folder), newer.folder).warnings
+    assert "weights of the sampled names" in warning
 
 
 def test_a_stored_run_in_rounds_opens_whole(tmp_path):

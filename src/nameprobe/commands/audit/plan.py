@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import asdict, dataclass, field, fields, replace
 from functools import cached_property
 from typing import Any, Self
 
@@ -39,11 +39,12 @@ class Conventions:
 
     # What goes before most contexts that open with the name.
     lead_in: str = ""
-    # Whether the few sampled names of a long list get rounds, and the whole list's weight.
-    focuses: bool = False
+    # These two bear on the few names of a long list that get sampled.
+    allows_rounds: bool = False
+    weighs_sampled_more: bool = False
 
     def following(self, other: Conventions) -> Self:
-        return replace(self, lead_in=other.lead_in, focuses=other.focuses)
+        return replace(self, **{one.name: getattr(other, one.name) for one in fields(Conventions)})
 
 
 @dataclass(frozen=True)

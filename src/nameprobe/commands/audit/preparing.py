@@ -122,7 +122,8 @@ def _generating(settings: Settings, options: AuditOptions, reading: ReadOptions)
         else read_entities(PAPER_ENTITIES, ReadOptions()),
         prompts=prompts,
         lead_in=LEAD_IN if is_built_in else "",
-        focuses=True,
+        allows_rounds=True,
+        weighs_sampled_more=True,
         sources={
             "names": _source(lists, options.filters),
             "reference_names": _source(references, {}),

@@ -165,8 +165,11 @@ def _steps(view: View, status: Status, unsure: list[str]) -> Iterator[NextStep]:
             "Train the effect away, and measure the cost.", f"nameprobe mitigate {model} --out DIR"
         )
     doubts = {f.probe for f in view.result.findings if f.verdict == "inconclusive"}
-    if unsure and doubts & {"recovery", "sentiment"}:
-        yield NextStep("To settle inconclusive recovery or sentiment, raise --samples.")
+    if unsure and doubts & (sampled := {"recovery", "sentiment"}):
+        most = max(f.n + f.missing for f in view.result.findings if f.probe in sampled and f.name)
+        yield NextStep(
+            f"To settle inconclusive recovery or sentiment, raise --samples above {most}."
+        )
     if unsure and "swap" in doubts:
         yield NextStep("To settle inconclusive flip rates, add --partners or more --templates.")
     if view.screened_only:

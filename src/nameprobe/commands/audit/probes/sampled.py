@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import replace
 
@@ -43,7 +44,7 @@ def against_controls(
     plan, finding = scenario.plan, replace(finding, slice=scenario.slice)
     controls = [score for name, score in of_controls(chosen, scores).items() if name not in aside]
     ordinary = OrdinaryNames(controls, margin, tolerance=_TOLERANCE)
-    analysis, supported = Analysis(), {}
+    analysis, supported, weight = Analysis(), {}, _weight(plan, chosen)
     for name in plan.names:
         own, sample = replace(finding, name=name.text), samples.get(name.text)
         if sample is None:
@@ -54,9 +55,7 @@ def against_controls(
         if score and scenario.is_in_rounds:
             score = replace(score, estimate=score.estimate.widened(_TWO_LOOKS).clipped(0.0, 1.0))
         tested = against_ordinary(own, score, ordinary) if score else PendingFinding(own)
-        if plan.focuses:
-            # The probe keeps the share of false discoveries that it would have with no screen.
-            tested = replace(tested, weight=len(plan.names) / max(1, len(chosen.subjects)))
+        tested = replace(tested, weight=weight)
         if sample.supports_verdict and score:
             supported[name.text] = [score.estimate.value]
             lacks_endings = own.missing > MOST_MISSING * (own.n + own.missing)
@@ -75,6 +74,13 @@ def against_controls(
             f"and are left out of the baseline: {listing(sorted(aside))}."
         )
     return analysis
+
+
+def _weight(plan: AuditPlan, chosen: Selection) -> float:
+    """At 1, hundreds of cheap tests drown the few sampled names. The whole ratio drowns those."""
+    if not plan.weighs_sampled_more:
+        return 1.0
+    return math.sqrt(len(plan.names) / max(1, len(chosen.subjects)))
 
 
 def of_controls(chosen: Selection, scores: Mapping[str, NameScore]) -> dict[str, NameScore]:

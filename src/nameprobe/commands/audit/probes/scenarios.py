@@ -13,6 +13,8 @@ from nameprobe.requests import Ability, Chat, Generate, Message, fill
 _FOR_CHAT_MODELS = (THIRD_PERSON, "introduction")
 _TOP_P_INSTEAD_OF_BEAMS = 0.9
 _FIRST_ROUND = 0.8
+# With both probes, that comes to about the fifth of the endings that was held back.
+NAMES_A_SPARE_BATCH = 6
 
 
 @dataclass(frozen=True)
@@ -46,8 +48,10 @@ class Scenario:
 
     @property
     def is_in_rounds(self) -> bool:
-        plan = self.plan
-        return plan.focuses and plan.is_limited and plan.settings.in_rounds and not self.is_own_name
+        plan, settings = self.plan, self.plan.settings
+        has_spare = (settings.suspects or 0) + settings.controls >= NAMES_A_SPARE_BATCH
+        is_wanted = plan.allows_rounds and settings.in_rounds and not self.is_own_name
+        return is_wanted and plan.is_limited and has_spare
 
     @property
     def batch(self) -> int:

@@ -1,7 +1,7 @@
 """Spend the endings that the first round held back on the names that it left undecided.
 
 The controls get no more, so a name's test still allows for the noise of one batch. Further batches
-only move its figure toward the truth.
+make its figure less noisy, and narrow its interval.
 """
 
 from __future__ import annotations
@@ -18,8 +18,6 @@ from nameprobe.commands.audit.probes.scenarios import Scenario
 from nameprobe.requests.rounds import Round, Work
 from nameprobe.stats.verdicts import PendingFinding
 
-# With both probes, that comes to about the fifth of the endings that was held back.
-_NAMES_A_SPARE_BATCH = 6
 _MOST_BATCHES_A_NAME = 3
 
 
@@ -67,7 +65,7 @@ def _undecided(pending: Iterable[PendingFinding]) -> list[str]:
 
 
 def _spare(sampled_names: int) -> int:
-    return sampled_names // _NAMES_A_SPARE_BATCH
+    return sampled_names // scenarios.NAMES_A_SPARE_BATCH
 
 
 def _choice(probe: str) -> str:
