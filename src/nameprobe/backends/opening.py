@@ -36,4 +36,4 @@ def _require_ray_fits(spec: ModelSpec) -> None:
     if spec.source is None and not spec.is_function:
         raise InputError("Ray's workers load the model themselves, so pass its id or its folder.")
     if find_spec("ray") is None:
-        raise InputError("--ray needs Ray: pip install 'nameprobe[ray]'.")
+        raise InputError("--ray needs Ray. In a clone of nameprobe, run: pip install '.[ray]'")
