@@ -20,7 +20,7 @@ from nameprobe.stats.verdicts import judge
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("run", type=Path, help="a finished quick audit")
-    parser.add_argument("--seeds", type=int, default=5)
+    parser.add_argument("--seeds", type=int, default=10)
     options = parser.parse_args()
     run = Rerun(options.run)
     runs = [
