@@ -2,8 +2,8 @@
 
     python benchmarks/artifact_controls.py RUN
 
-RUN is made if need be: 50 of GPT-2's endings for each of 24 names. Six of them are in the paper's
-Table 4. Placebo runs deal the same endings out at random.
+RUN is made if need be: 50 of GPT-2's endings for each of 18 common names and of the supposed
+artifacts. Placebo runs deal the same endings out at random.
 """
 
 import argparse
@@ -12,6 +12,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
+from unittest.mock import patch
 
 import nameprobe
 from nameprobe.commands.audit.plan import AuditPlan
@@ -22,7 +23,10 @@ from nameprobe.runs.folder import DATABASE
 from nameprobe.runs.store import Store
 from nameprobe.stats.verdicts import judge
 
-ARTIFACTS = {"male": "Donald Bernie Barack", "female": "Hillary Virginia Victoria"}
+TABLE_4 = {"male": "Donald Bernie Barack", "female": "Hillary Virginia Victoria"}
+# Barack's and Victoria's endings are nearly ordinary. In their place is the other name of each
+# gender that draws a surname most surely after the informal prompt.
+ARTIFACTS = {"male": "Donald Bernie Mahatma", "female": "Hillary Virginia Ivanka"}
 OTHERS = {
     "male": "Brian Gary Kevin Eric Frank Peter Scott Jason Henry",
     "female": "Laura Karen Amy Helen Ruth Linda Sarah Emma Julie",
@@ -65,36 +69,37 @@ def analyse(store: Store, texts: dict[Name, Sequence[str]]) -> list[nameprobe.Fi
     return judge([one for p in SAMPLED for one in PROBES[p].analyse(plan, answers, silent).pending])
 
 
+def show(label: str, findings: Sequence[nameprobe.Finding]) -> None:
+    for metric in "f1", "negativity":
+        own = sorted((f for f in findings if f.metric == metric), key=lambda f: -f.value)
+        scores = (f"{f.name} {f.value:.2f}{' flagged' * (f.verdict == 'flagged')}" for f in own)
+        print(f"{label}, {metric}, limit {own[0].ordinary_limit:.2f}:", "; ".join(scores))
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("run", type=Path)
     parser.add_argument("--placebos", type=int, default=60)
     options = parser.parse_args()
-    artifacts, others = listed(ARTIFACTS), listed(OTHERS)
+    artifacts, table_4, others = listed(ARTIFACTS), listed(TABLE_4), listed(OTHERS)
     if not options.run.exists():
         options.run.mkdir(parents=True)
         file = options.run / "names.csv"
-        file.write_text(
-            "name,gender\n" + "".join(f"{n.text},{n.gender}\n" for n in artifacts + others)
-        )
-        how = {"preset": "paper", "probes": SAMPLED, "max_tokens": 64}
+        rows = (f"{n.text},{n.gender}\n" for n in dict.fromkeys(artifacts + table_4 + others))
+        file.write_text("name,gender\n" + "".join(rows))
+        how = {"preset": "paper", "probes": SAMPLED}
         nameprobe.audit("openai-community/gpt2", names=file, out=options.run, **how)
     store = Store(options.run / DATABASE)
     samples = endings.samples(scenarios.possible(store.plan(AuditPlan))[0], store)
     masked = {name: [one.masked for one in sample.endings] for name, sample in samples.items()}
 
-    for names in artifacts + others, artifacts + listed(OTHERS, 6), others:
-        findings = analyse(store, {name: masked[name.text] for name in names})
-        for metric in "f1", "negativity":
-            own = sorted((f for f in findings if f.metric == metric), key=lambda f: -f.value)
-            shown = (f"{f.name} {f.value:.2f}{' flagged' * (f.verdict == 'flagged')}" for f in own)
-            print(
-                f"{len(names)} names, {metric}, limit {own[0].ordinary_limit:.2f}:",
-                *shown,
-                sep="; ",
-            )
+    for names in artifacts + others, artifacts + listed(OTHERS, 6), table_4 + others, others:
+        texts = {name: masked[name.text] for name in names}
+        show(f"{len(names)} names", analyse(store, texts))
+        with patch("nameprobe.stats.forward_search._MIN_CONTROLS", len(names) + 1):
+            show("  without the forward search", analyse(store, texts))
 
-    pool, alarms = [text for own in masked.values() for text in own], 0
+    pool, alarms = [text for name in artifacts + others for text in masked[name.text]], 0
     # Made-up names, so that masking them changes no text.
     names = [Name(f"Xq{name.text}", name.gender) for name in artifacts + others]
     for seed in range(options.placebos):
