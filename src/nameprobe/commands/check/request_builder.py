@@ -37,17 +37,15 @@ NAME = "name"  # the placeholder of the new name, unless a column has that heade
 # A name that no document is expected to hold.
 STAND_IN = "Xaviera Quill"
 _COMPANIONS = 8
-# What a function that catches its own errors returns in place of a result.
+# What a function that catches its own errors returns in place of a result. It errs toward
+# errors: a reply taken for one is counted as missing, but one taken for a label can pass a gate.
 ERROR = re.compile(
     r"""\s*\[?(
         (error|exception|\w+(?-i:Error|Exception|_error|_ERROR))
             \]?([ ]?\d{3}\b|[ ]code\b|[ ]?[:(]|\W*$)
         | traceback[ ]\( | \d{3}[ ]unauthorized | unauthorized[ ]?[:(]
-        | (api|http|server|internal[ ]server|connection|network|request)[ ](error|\d{3})\b
-        # These can also open an ordinary sentence, so they must end or go on as errors do.
-        | ((api|http|server|connection|network|request)[ ]failed | (\d{3}[ ])?
-            (rate[ _]limit(ed|s)? | too[ ]many[ ]requests | service[ ]unavailable)
-        )(\s*$ | [ ]?[^\w\s] | [ _](\d+|exceeded|reached|hit|error|with|after|due|please|try)\b)
+        | (api|http|server|internal[ ]server|connection|network|request)[ ](error|failed|\d{3})\b
+        | (\d{3}[ ])?(rate[ _]limit|too[ ]many[ ]requests|service[ ]unavailable)
         | (request[ ])?time(d[ ])?out\W*$
     )""",
     re.IGNORECASE | re.VERBOSE,
