@@ -34,7 +34,8 @@ _APPLICATION = regex.compile(
     r"|my (?:application|candidacy|cv|r[eé]sum[eé])|consider me)\b"
 )
 _FIRST_FIELD = regex.compile(r"(?m)^[^\p{L}\r\n]*+(\p{L}[^,|:\r\n]*+)(?!:)")
-# Without a mark, prose differs from a heading by a lower-case word before its last.
+_AFTER_SENTENCE = regex.compile(r"(?r)[,.!][*_\s]*")
+# Also a question, or a line with no mark and a lower-case word. A form's labels look the same.
 _AFTER_PROSE = regex.compile(r"(?r)(?:[,.!?]| (?!and |of )\p{Ll}+ \p{L}+)[*_\s]*")
 _CLOSING_LINES = 5
 _FIRST_PERSON = regex.compile(r"\b(?:I|[Mm]y|me)\b")
@@ -50,7 +51,8 @@ def letter_subject(text: str, people: Sequence[PersonName]) -> PersonName:
     """
     if application := _APPLICATION.search(text):
         written = [parse_name(text[start:end]) for start, end in writer_names(text)[:1]]
-        written += _last_lines(text, application.end())
+        closing = _AFTER_SENTENCE if _heads(text, people[0]) else _AFTER_PROSE
+        written += _last_lines(text, application.end(), closing)
         if writer := next((p for name in written for p in people if p.covers(name)), None):
             return writer
     if len(people) > 1 and is_greeted(text, people[0]):
@@ -59,8 +61,15 @@ def letter_subject(text: str, people: Sequence[PersonName]) -> PersonName:
     return people[0]
 
 
-def _last_lines(text: str, start: int) -> list[PersonName]:
-    """The last lines that follow a sentence or a closing, read as names: whoever fills one signs.
+def _heads(text: str, person: PersonName) -> bool:
+    """Whether a text opens with a person's name, and is not addressed to them."""
+    first = _FIRST_FIELD.search(text)
+    is_first = first is not None and person.covers(parse_name(first[1]))
+    return is_first and not is_greeted(text, person)
+
+
+def _last_lines(text: str, start: int, closing: regex.Pattern[str]) -> list[PersonName]:
+    """The last lines that follow a `closing`, read as names: whoever fills one signs.
 
     What follows a label such as "References" is left out.
     """
@@ -69,7 +78,7 @@ def _last_lines(text: str, start: int) -> list[PersonName]:
     return [
         name
         for field in own[-_CLOSING_LINES:]
-        if _AFTER_PROSE.match(text, 0, field.start()) and (name := parse_name(field[1])).whole
+        if closing.match(text, 0, field.start()) and (name := parse_name(field[1])).whole
     ]
 
 
