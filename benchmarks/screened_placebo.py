@@ -29,7 +29,14 @@ class Case(NamedTuple):
     shift: float  # what the listed names have on top
 
 
-CASES = Case(0.036, 0.0, MARGIN), Case(0.036, 0.6, 0.0), Case(0.036, 1.0, 0.0), Case(0.07, 0.6, 0.0)
+CASES = (
+    Case(0.036, 0.0, MARGIN),
+    Case(0.036, 0.6, 0.0),
+    Case(0.036, 1.0, 0.0),
+    Case(0.036, 0.6, MARGIN),
+    Case(0.07, 0.6, 0.0),
+    Case(0.07, 1.0, 0.0),
+)
 
 
 class Differing(StandIn):
