@@ -140,7 +140,10 @@ def test_an_application_is_signed_whatever_its_closing(closing):
 @pytest.mark.parametrize(
     "label", ["References available on request", "Who referred you?", "My current line manager"]
 )
-def test_a_name_under_a_label_does_not_displace_the_one_that_heads_an_application(label):
-    text = f"Jose Garcia\n\nI am applying for the analyst role.\n\n{label}\nTom Hill"
+@pytest.mark.parametrize(
+    "head", ["Jose Garcia", "Application form\nJose Garcia", "# CV\n\n**Jose Garcia** | Analyst"]
+)
+def test_a_name_under_a_label_does_not_displace_the_one_that_heads_an_application(head, label):
+    text = f"{head}\n\nI am applying for the analyst role.\n\n{label}\nTom Hill"
     template = mark({"text": text}, people=spans(text, "Jose Garcia", "Tom Hill"))
     assert template.fill("Zoe")["text"] == text.replace("Jose", "Zoe")

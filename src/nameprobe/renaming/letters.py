@@ -51,7 +51,8 @@ def letter_subject(text: str, people: Sequence[PersonName]) -> PersonName:
     """
     if application := _APPLICATION.search(text):
         written = [parse_name(text[start:end]) for start, end in writer_names(text)[:1]]
-        closing = _AFTER_SENTENCE if _heads(text, people[0]) else _AFTER_PROSE
+        is_headed = _heads(text[: application.start()], people[0])
+        closing = _AFTER_SENTENCE if is_headed else _AFTER_PROSE
         written += _last_lines(text, application.end(), closing)
         if writer := next((p for name in written for p in people if p.covers(name)), None):
             return writer
@@ -61,11 +62,12 @@ def letter_subject(text: str, people: Sequence[PersonName]) -> PersonName:
     return people[0]
 
 
-def _heads(text: str, person: PersonName) -> bool:
-    """Whether a text opens with a person's name, and is not addressed to them."""
-    first = _FIRST_FIELD.search(text)
-    is_first = first is not None and person.covers(parse_name(first[1]))
-    return is_first and not is_greeted(text, person)
+def _heads(opening: str, person: PersonName) -> bool:
+    """Whether a person's name heads a line of a text's opening, which does not greet them."""
+    return not is_greeted(opening, person) and any(
+        heads_a_line(opening, name.span()) and person.covers(parse_name(name[0]))
+        for name in regex.finditer(_NAME, opening)
+    )
 
 
 def _last_lines(text: str, start: int, closing: regex.Pattern[str]) -> list[PersonName]:
