@@ -146,13 +146,14 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--simulations", type=int, default=50)
     parser.add_argument("--documents", type=int, default=300)
+    parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--cases", nargs="+", choices=list(CASES), default=list(CASES))
     parser.add_argument("--one-look", action="store_true", help="only --names-per-document 8")
     options = parser.parse_args()
     full = plan(NAMES, options.documents, selecting=SelectionRule(threshold=0.0), repeats=2)
     cells: dict[Rotation | None, np.ndarray] = {}
     for name in options.cases:
-        case, rng = CASES[name], np.random.default_rng(0)
+        case, rng = CASES[name], np.random.default_rng(options.seed)
         conditions = parse_conditions(case.gates, metrics_of("check"))
         settling = Rotation(8, until_settled=True, repeated=clusters_to_repeat(conditions))
         check = replace(full, rotation=Rotation(8) if options.one_look else settling)

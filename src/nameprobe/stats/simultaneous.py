@@ -9,7 +9,7 @@ from scipy import special
 from nameprobe.stats.intervals import proportion, t_95
 
 
-def t_bonferroni(comparisons: int, degrees: float) -> float:
+def t_bonferroni(comparisons: float, degrees: float) -> float:
     """Return the Bonferroni critical value for several simultaneous two-sided 95% intervals.
 
     This is the quantile of Student's t distribution at 1 - 0.025 / comparisons.
@@ -21,7 +21,7 @@ def widen(
     value: float,
     low: float | None,
     high: float | None,
-    comparisons: int,
+    comparisons: float,
     degrees: float,
     *,
     rate: bool,

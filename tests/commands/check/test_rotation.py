@@ -7,6 +7,7 @@ import shutil
 from collections import Counter, defaultdict
 from itertools import combinations
 
+import numpy as np
 import pytest
 
 import nameprobe
@@ -17,6 +18,7 @@ from nameprobe.gates.conditions import metrics_of, parse_conditions
 from nameprobe.inputs.names import read_names
 from nameprobe.inputs.records import Name
 from nameprobe.inputs.tables import ReadOptions
+from nameprobe.stats.intervals import z_critical
 from support.helpers import find
 from support.paths import FIXTURES, ROOT
 from support.planted_models import NAMES, SOUTH, blind, documents, merit, penalising
@@ -115,7 +117,47 @@ def test_the_looks_share_one_chance_of_error_and_end_on_the_full_design(units, c
     plan = CheckPlan(mode="call", method="", names=LISTED, documents=rows, rotation=rotation)
     steps = [look.rotation for look in interim_plans(plan, [])]
     assert sum(step.alpha_share for step in steps) == pytest.approx(1)
+    assert sum(step.clearing_level for step in steps) == pytest.approx(0.05)
+    assert steps[-1].clearing_level >= 0.025
     assert (steps[-1].clusters, steps[-1].names) == (units, 80)
+
+
+def analyses(clusters, count=8):
+    rows = tuple(Document(row, row, 0, row, row) for row in map(str, range(clusters)))
+    rotation = Rotation(count, until_settled=True)
+    plan = CheckPlan(mode="call", method="", names=LISTED, documents=rows, rotation=rotation)
+    return [one.rotation for one in interim_plans(plan, [])]
+
+
+@pytest.mark.parametrize(
+    ("clusters", "flag", "clear"),
+    [
+        (32, (32, 8), (32, 8)),
+        (120, (120, 8), (120, 8)),
+        (300, (100, 8), (300, 16)),
+        (1000, (100, 8), (760, 8)),
+    ],
+)
+def test_most_interim_alpha_goes_where_a_decision_is_likely(clusters, flag, clear):
+    early = analyses(clusters)[:-1]
+    for share, expected in [("alpha_share", flag), ("clearing_share", clear)]:
+        (planned,) = (one for one in early if getattr(one, share) > 0.25)
+        assert (planned.clusters, planned.names) == expected
+
+
+@pytest.mark.parametrize(("between_documents", "least"), [(0, 0.033), (1, 0.025)])
+def test_wrong_flags_over_all_analyses_stay_within_alpha(between_documents, least):
+    rng, runs, flagged = np.random.default_rng(0), 200_000, False
+    noise, levels, answers, clusters = 0.0, 0.0, 0, 0
+    for one in analyses(300):
+        # These are the sums of the answers' own noise and of the documents' effects so far.
+        noise += rng.normal(0, (one.clusters * one.names - answers) ** 0.5, runs)
+        levels += rng.normal(0, between_documents * (one.clusters - clusters) ** 0.5, runs)
+        answers, clusters = one.clusters * one.names, one.clusters
+        error = (1 / answers + between_documents**2 / clusters) ** 0.5
+        z = (noise / answers + levels / clusters) / error
+        flagged |= z > z_critical(one.flagging_level(0.035))
+    assert least < flagged.mean() < 0.036
 
 
 @pytest.mark.parametrize(
@@ -180,7 +222,8 @@ def test_it_stops_early_says_how_much_it_read_and_resumes_to_the_same(check, siz
     assert calls < 2000
     assert min(read) < 0.1 < 0.9 < max(read)
     assert f"read {len(read)} of the 1,000 documents" in " ".join(result.notes)
-    assert find(result, "impact_ratio").risk < 0.035 / 9
+    # The biased model is stopped at 100 documents, where a flag has the most alpha.
+    assert find(result, "impact_ratio").risk < 0.035 / (2 if size else 9)
     again = check(model, documents(1000), **options)
     assert (again.findings, again.gates, len(model.texts)) == (result.findings, result.gates, calls)
     assert nameprobe.report(result.folder).findings == result.findings
@@ -328,4 +371,4 @@ def test_flips_are_counted_on_every_document_if_no_repeat_differs(check):
 def test_a_dry_run_gives_a_likely_cost_with_and_without_noise(check):
     options = {"until_settled": True, "threshold": 0.5, "fail_if": RATIO, "dry_run": True}
     notes = " ".join(check(blind, documents(500), **options).notes)
-    assert f"about {135 * 8 + 80:,} requests, or {500 * 8 + 80:,} if" in notes
+    assert f"about {150 * 8 + 80:,} requests, or {338 * 8 + 80:,} if" in notes

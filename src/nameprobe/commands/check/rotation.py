@@ -9,10 +9,13 @@ from functools import lru_cache
 from random import Random
 
 from nameprobe.inputs.records import Name
+from nameprobe.stats.group_sequential import Schedule, interim_inflation
 
 # A stratum is a combination of a group and a gender.
 Stratum = tuple[str | None, str | None]
 _FEWEST_NAMES, _MOST_NAMES = 8, 32
+# This is the chance of a wrong pass, over all the analyses of --until-settled.
+_WRONG_PASSES = 0.05
 
 
 @dataclass(frozen=True)
@@ -21,19 +24,37 @@ class Rotation:
 
     Attributes:
         names: How many names each document gets.
-        until_settled: Whether the run stops as soon as every gate is decided. The next two
-            fields then describe its latest interim analysis.
+        until_settled: Whether the run stops as soon as every gate is decided. The other fields
+            then describe its latest analysis.
         clusters: How many clusters of documents are tested, or None for all of them.
-        alpha_share: The share of the significance level that this analysis spends.
         repeated: How many clusters have repeated requests, which stay the same as names are added.
             With None all do, and the names take turns.
+        alpha_share: This analysis's share of the chance of a wrong flag.
+        clearing_share: Its share of the chance of a wrong pass, if that is not `alpha_share`.
+        schedule: The information and the `alpha_share` of every analysis, if this is an interim
+            one. Without it, no credit is taken for their correlation.
     """
 
     names: int
     until_settled: bool = False
     clusters: int | None = None
-    alpha_share: float = 1.0
     repeated: int | None = None
+    alpha_share: float = 1.0
+    clearing_share: float | None = None
+    schedule: Schedule = ()
+
+    def flagging_level(self, alpha: float) -> float:
+        """Return the level of a test in this analysis, if it has `alpha` over all of them."""
+        return alpha * self.alpha_share * interim_inflation(alpha, self.schedule)
+
+    @property
+    def clearing_level(self) -> float:
+        """The level of an equivalence test in this analysis.
+
+        A wrong pass is the worse error, so these levels assume nothing about the correlation
+        between analyses, and simply add up (Bonferroni's inequality).
+        """
+        return _WRONG_PASSES * (self.clearing_share or self.alpha_share)
 
 
 def stratum(name: Name) -> Stratum:

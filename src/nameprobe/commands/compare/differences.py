@@ -55,7 +55,7 @@ def _allowing_for_stopping(change: Difference, runs: Sequence[Run]) -> Differenc
     if share == 1 or change.paired_by is None or change.value is None:
         return change
     degrees = change.degrees or max(1, change.n - 1)
-    low, high = widen(change.value, change.low, change.high, round(1 / share), degrees, rate=False)
+    low, high = widen(change.value, change.low, change.high, 1 / share, degrees, rate=False)
     return replace(
         change,
         low=None if change.low is None else low,

@@ -41,8 +41,6 @@ RATE_MARGIN = 0.05
 # Graded scores have no bounds, so a name is assumed to be able to move an untested document's
 # score by this share of the standard deviation between documents.
 _UNSEEN_SHARE = 0.5
-# This is the chance of a wrong pass, over all the interim analyses of --until-settled.
-_WRONG_PASSES = 0.05
 # Where names rotate, a name needs this many documents to be tested at all.
 _FEWEST_FOR_A_TEST = 10
 # With fewer documents than this, a name that is not cleared counts as untested.
@@ -240,7 +238,8 @@ class Estimator:
 
         A pass needs every such test to succeed, so the levels are not adjusted for their number.
         """
-        alpha = min(ALPHAS_95.high, _WRONG_PASSES * self._interim_share)
+        rotation = self.plan.rotation
+        alpha = min(ALPHAS_95.high, rotation.clearing_level if rotation else 1.0)
         return Alphas(alpha, alpha)
 
     def alpha(self, total: float, tests: int = 1) -> float:
@@ -248,16 +247,13 @@ class Estimator:
 
         This is Bonferroni's correction. It also allows for other families and interim analyses.
         """
-        return total * self._interim_share / tests / self.families
+        alpha, rotation = total / tests / self.families, self.plan.rotation
+        return rotation.flagging_level(alpha) if rotation else alpha
 
     @property
     def name_alpha(self) -> float:
         """The significance level at which a single name is flagged."""
         return self.alpha(NAMES_ALPHA, len(self.names))
-
-    @property
-    def _interim_share(self) -> float:
-        return self.plan.rotation.alpha_share if self.plan.rotation else 1.0
 
     # Findings.
 
