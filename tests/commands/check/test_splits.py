@@ -94,6 +94,15 @@ def test_a_gap_in_one_small_job_is_not_pooled_away(check, labels):
     assert "for query “job 3”" in result.gates[0].message
 
 
+@pytest.mark.parametrize(("size", "status"), [(0.08, "inconclusive"), (0.002, "passed")])
+def test_a_job_with_a_flagged_shift_of_its_own_is_not_pooled(check, size, status):
+    options = {"query": "job", "threshold": 0.5, "fail_if": RATIO}
+    result = check(against({"job 3": SOUTH}, size), documents(120, jobs=8), FEW, **options)
+    # Too few decisions changed to tell this job from the rest, and its ratio looks acceptable.
+    assert find(result, "impact_ratio", group="south", query="job 3").value > 0.8
+    assert statuses(result) == [status]
+
+
 def test_a_small_gap_that_is_the_same_in_every_job_is_pooled(check):
     options = {"query": "job", "threshold": 0.5, "fail_if": RATIO}
     result = check(penalising(SOUTH, 0.025), documents(200, jobs=10), FEW, **options)

@@ -75,7 +75,9 @@ def measure_splits(
             if place == _MOST_QUERIES and all(finding.pooled for finding in findings):
                 break
             stratum = Stratum({key: values[index]}, strata == index, len(shown))
-            findings += (_placed(one, stratum, stands_alone) for one in measure(stratum))
+            own = list(measure(stratum))
+            rule = None if stands_alone and _has_own_shift(own, stands_alone) else stands_alone
+            findings += (_placed(one, stratum, rule) for one in own)
         yield from findings
 
 
@@ -162,6 +164,15 @@ def split_values(estimator: Estimator) -> Mapping[str, Sequence[str]]:
     if len(set(estimator.outcomes.queries)) > 1 and (column not in plan.by or column == QUERY):
         splits[QUERY] = [plan.query_label(document.query) for document in documents]
     return splits
+
+
+def _has_own_shift(findings: Sequence[Finding], stands_alone: StandsAlone) -> bool:
+    """Return whether a query has a flagged shift in scores, and the queries' shifts differ.
+
+    The model then treats names differently in this query, so the others cannot answer for it.
+    """
+    flags = (one for one in findings if (one.metric, one.verdict) == ("score_shift", "flagged"))
+    return any(map(stands_alone, flags))
 
 
 def _is_short(ratio: Finding) -> bool:
