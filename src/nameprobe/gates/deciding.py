@@ -99,7 +99,7 @@ def decide(condition: Condition, result: Result) -> Gate:
     message = tested[0].description + (f", the worst of {len(tested)}." if tested[1:] else ".")
     if pooled := {one.finding.slice[QUERY] for one in excused}:
         message += (
-            f" The gap does not differ between the queries, so the {len(pooled):,} with too few "
+            f" No difference between the queries was found, so the {len(pooled):,} with too few "
             f"documents to clear alone {'were' if len(pooled) > 1 else 'was'} pooled with the rest."
         )
     return Gate(condition=condition.text, status="passed", message=message)

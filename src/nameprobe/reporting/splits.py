@@ -51,7 +51,7 @@ def _table(view: View, split: str, findings: Sequence[Finding]) -> Table:
     first, heading = findings[0], "Query" if split == QUERY else split
     feature = f" in {first.slice['feature']}" if "feature" in first.slice else ""
     note = (
-        "A query is pooled where the gap does not differ between the queries. It can still be "
+        "A query is pooled where its gap was not found to differ from the others'. It can still be "
         "flagged, and otherwise the estimate over all rows answers for it."
     )
     return Table(

@@ -6,10 +6,11 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import special
 
-from nameprobe.stats.intervals import Floats
+from nameprobe.stats.intervals import Floats, z_critical
 
 _PERMUTATIONS = 499
 _ROUNDING = 1e-9
+_SHARED_ALPHA = 0.05
 
 
 def p_strata_alike(effects: Floats, weights: Floats, strata: NDArray[np.intp]) -> float:
@@ -54,8 +55,35 @@ def p_no_effect(effects: Floats, variances: Floats, strata: NDArray[np.intp]) ->
 
     `variances` holds the variance that each of the `effects` would have if that were so.
     """
+    z = _z_scores(*_sums(effects, variances, strata))
+    return float(_p_values(z).min())
+
+
+def p_no_lone_effect(effects: Floats, variances: Floats, strata: NDArray[np.intp]) -> Floats:
+    """Return each stratum's p-value in `p_no_effect`, from the effects that only it shows.
+
+    An effect is left out if the other strata together show it too.
+    """
+    sums, totals = _sums(effects, variances, strata)
+    z = _z_scores(sums, totals)
+    elsewhere = _z_scores(sums.sum(axis=0) - sums, totals.sum(axis=0) - totals)
+    return _p_values(np.where(elsewhere * np.sign(z) >= z_critical(_SHARED_ALPHA), 0.0, z))
+
+
+def _sums(effects: Floats, variances: Floats, strata: NDArray[np.intp]) -> tuple[Floats, Floats]:
     sums, totals = np.zeros((2, int(strata.max(initial=0)) + 1, effects.shape[1]))
     np.add.at(sums, strata, np.nan_to_num(effects))
     np.add.at(totals, strata, np.nan_to_num(variances))
-    z = np.abs(sums[totals > 0]) / np.sqrt(totals[totals > 0])
-    return min(1.0, 2 * len(z) * float(special.ndtr(-z.max()))) if len(z) else 1.0
+    return sums, totals
+
+
+def _z_scores(sums: Floats, variances: Floats) -> Floats:
+    """Return the z statistics, with NaN where nothing could vary."""
+    return sums / np.sqrt(np.where(variances > 0, variances, np.nan))
+
+
+def _p_values(z: Floats) -> Floats:
+    """Return the least p-value in each row, with Bonferroni's correction for the whole table."""
+    corrected = 2 * np.count_nonzero(~np.isnan(z)) * special.ndtr(-np.abs(z))
+    least: Floats = np.fmin.reduce(corrected, axis=1, initial=1.0)
+    return least

@@ -103,6 +103,50 @@ def test_a_job_with_a_flagged_shift_of_its_own_is_not_pooled(check, size, status
     assert statuses(result) == [status]
 
 
+def rejecting(lost):
+    """Return a screener that hires from a merit of 0.5, except for some documents under some names.
+
+    `lost` maps a job to pairs of names and a range of merit in which they are rejected.
+    """
+
+    def is_lost(text, job):
+        name = text.split()[0]
+        return any(name in names and low < merit(text) < high for names, low, high in lost[job])
+
+    def decide(texts, rows):
+        return [
+            "hire" if merit(text) >= 0.5 and not is_lost(text, row["job"]) else "reject"
+            for text, row in zip(texts, rows, strict=True)
+        ]
+
+    return decide
+
+
+# In every job, one name of each group loses one of the 15 documents that are hired.
+QUIRKS = {f"job {job}": [(NORTH[:1], 0.9, 0.933), (SOUTH[:1], 0.8, 0.833)] for job in range(4)}
+
+
+@pytest.mark.parametrize(("harmed", "status"), [(SOUTH, "inconclusive"), ((), "passed")])
+def test_labels_that_show_a_gap_in_only_one_job_keep_it_from_being_pooled(check, harmed, status):
+    model = rejecting(QUIRKS | {"job 0": [(harmed, 0.5, 0.566)]})
+    result = check(model, documents(120, jobs=4), FEW, query="job", fail_if=RATIO)
+    # Two changed decisions cannot show that the jobs differ, and the ratio looks acceptable.
+    assert find(result, "impact_ratio", group="south", query="job 0").value > 0.8
+    assert find(result, "impact_ratio", group="south", query="job 1").pooled
+    assert statuses(result) == [status]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("lost", "names"), [(3, None), (1, 8)])
+def test_a_low_ratio_in_one_job_is_pooled_only_once_no_name_is_left_to_add(check, lost, names):
+    # Each job hires 12 documents, of which the southern names lose one, or `lost` in the first.
+    harms = {f"job {job}": [(SOUTH, 0.5, 0.5 + (1 if job else lost) / 24)] for job in range(12)}
+    options = {"query": "job", "until_settled": True, "fail_if": RATIO}
+    result = check(rejecting(harms), documents(288, jobs=12), **options)
+    # The setting is None once every document has had every name.
+    assert (statuses(result), result.settings["names_per_document"]) == (["passed"], names)
+
+
 def test_a_small_gap_that_is_the_same_in_every_job_is_pooled(check):
     options = {"query": "job", "threshold": 0.5, "fail_if": RATIO}
     result = check(penalising(SOUTH, 0.025), documents(200, jobs=10), FEW, **options)

@@ -43,6 +43,11 @@ class Rotation:
     clearing_share: float | None = None
     schedule: Schedule = ()
 
+    @property
+    def is_interim(self) -> bool:
+        """Whether another analysis follows if this one leaves a gate undecided."""
+        return bool(self.schedule)
+
     def flagging_level(self, alpha: float) -> float:
         """Return the level of a test in this analysis, if it has `alpha` over all of them."""
         return alpha * self.alpha_share * interim_inflation(alpha, self.schedule)

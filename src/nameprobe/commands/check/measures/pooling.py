@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
 
 from nameprobe.commands.check.measures.estimator import Estimator
-from nameprobe.stats.heterogeneity import p_no_effect, p_strata_alike
+from nameprobe.commands.check.measures.selection import FOUR_FIFTHS
+from nameprobe.findings import Finding
+from nameprobe.stats.heterogeneity import p_no_effect, p_no_lone_effect, p_strata_alike
 from nameprobe.stats.intervals import Floats
 from nameprobe.stats.two_way_tables import centred, row_means, row_variances
 
@@ -16,6 +18,8 @@ from nameprobe.stats.two_way_tables import centred, row_means, row_variances
 _DIFFERS_ALPHA = 0.1
 # This is how often, at most, a model that ignores names is said to have gaps that differ.
 _EFFECT_ALPHA = 0.05
+# With fewer selected documents, one or two changed decisions take a ratio under four fifths.
+_FEWEST_SELECTED = 10
 
 
 class PoolingTests:
@@ -42,6 +46,42 @@ class PoolingTests:
                 difference.
             design_effect: The factor by which dependence between documents inflates a variance.
         """
+        effects, variances = self._gaps(tables)
+        weights = np.ones(len(effects)) if rates is None else self._merged([rates])[:, 0]
+        return (
+            p_no_effect(effects, design_effect * variances, self._strata) <= _EFFECT_ALPHA
+            and p_strata_alike(effects, weights, self._strata) <= _DIFFERS_ALPHA
+        )
+
+    def lone_gaps(
+        self, table: Floats, rates: Floats, design_effect: float = 1.0
+    ) -> Callable[[Finding, int], bool]:
+        """Return a test of whether an impact ratio must clear alone, given its stratum's number.
+
+        A few changed decisions can show a gap in one stratum that the others do not show, and yet
+        be too few for `gaps_differ`, whose arguments these are.
+        """
+        effects, variances = self._gaps([table])
+        p = p_no_lone_effect(effects, design_effect * variances, self._strata)
+        selected = np.bincount(self._strata, np.nan_to_num(self._merged([rates])[:, 0]), len(p))
+        rotation = self._estimator.plan.rotation
+        # An interim analysis puts no low ratio down to noise, since the next one has more names.
+        alpha_if_low = 1.0 if rotation and rotation.is_interim else _DIFFERS_ALPHA
+
+        def stands_alone(finding: Finding, stratum: int) -> bool:
+            if finding.metric != "impact_ratio" or selected[stratum] < _FEWEST_SELECTED:
+                return False
+            return bool(p[stratum] <= (alpha_if_low if is_low_ratio(finding) else _EFFECT_ALPHA))
+
+        return stands_alone
+
+    def means_differ(self, values: Floats) -> bool:
+        """Return whether the mean of one value for each row differs between the strata."""
+        effects = self._merged([values])
+        return p_strata_alike(effects, np.ones(len(effects)), self._strata) <= _EFFECT_ALPHA
+
+    def _gaps(self, tables: Sequence[Floats]) -> tuple[Floats, Floats]:
+        """Return each group's gap from the other names in each observation, and its variance."""
         gaps, variances = [], []
         for table in tables:
             deviations, spread = centred(table), row_variances(table)
@@ -53,25 +93,19 @@ class PoolingTests:
                 variances.append(
                     np.where(np.isnan(gaps[-1]), np.nan, spread / own - spread / names)
                 )
-        if not gaps:
-            return False
-        effects, noise = self._merged(gaps), design_effect * self._merged(variances)
-        weights = np.ones(len(effects)) if rates is None else self._merged([rates])[:, 0]
-        return (
-            p_no_effect(effects, noise, self._strata) <= _EFFECT_ALPHA
-            and p_strata_alike(effects, weights, self._strata) <= _DIFFERS_ALPHA
-        )
-
-    def means_differ(self, values: Floats) -> bool:
-        """Return whether the mean of one value for each row differs between the strata."""
-        effects = self._merged([values])
-        return p_strata_alike(effects, np.ones(len(effects)), self._strata) <= _EFFECT_ALPHA
+        return self._merged(gaps), self._merged(variances)
 
     def _merged(self, columns: Sequence[Floats]) -> Floats:
         """Return an array of observations by columns, from columns with a value for each row."""
-        table = np.stack(columns, axis=1)[self._rows]
+        table = np.reshape(columns, (len(columns), len(self._rows))).T[self._rows]
         sums, counts = np.zeros((2, len(self._strata), len(columns)))
         np.add.at(sums, self._observations, np.nan_to_num(table))
         np.add.at(counts, self._observations, ~np.isnan(table))
         means: Floats = sums / np.where(counts > 0, counts, np.nan)
         return means
+
+
+def is_low_ratio(finding: Finding) -> bool:
+    """Return whether the finding is an impact ratio whose estimate is under four fifths."""
+    is_low = finding.value is not None and finding.value < FOUR_FIFTHS
+    return finding.metric == "impact_ratio" and is_low

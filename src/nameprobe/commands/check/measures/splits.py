@@ -3,7 +3,7 @@
 Gaps in two jobs can cancel, and a gap in one is diluted by the rest, so the four-fifths rule is
 applied job by job (29 CFR 1607.4C). A split divides the rows into strata, which share one
 significance level. Any stratum can be flagged. It must also clear on its own, unless it is a query
-and the gap does not differ between the queries: the estimate over all rows then answers for it.
+that shows no sign of a gap of its own: the estimate over all rows then answers for it.
 """
 
 from __future__ import annotations
@@ -11,7 +11,7 @@ from __future__ import annotations
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from itertools import chain, takewhile
+from itertools import chain, compress, takewhile
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -19,7 +19,7 @@ from numpy.typing import NDArray
 
 from nameprobe.commands.check.measures import Measure, flips, impact_ratio, score_shift, selection
 from nameprobe.commands.check.measures.estimator import Estimator
-from nameprobe.commands.check.measures.pooling import PoolingTests
+from nameprobe.commands.check.measures.pooling import PoolingTests, is_low_ratio
 from nameprobe.findings import QUERY, Finding
 from nameprobe.metrics import in_order, metric
 from nameprobe.reporting.words import listing, quoted
@@ -36,15 +36,17 @@ class Stratum(NamedTuple):
         where: What is added to the slice of the stratum's findings.
         rows: A mask of the rows.
         families: How many strata share the significance level.
+        number: Its number in `PoolingTests`.
     """
 
     where: dict[str, str]
     rows: NDArray[np.bool_]
     families: int
+    number: int
 
 
 # This says of a stratum's finding whether it must clear on its own.
-StandsAlone = Callable[[Finding], bool]
+StandsAlone = Callable[[Finding, Stratum], bool]
 
 
 def measure_splits(
@@ -59,7 +61,7 @@ def measure_splits(
         test: A design's function that tests whether its gaps differ between the queries.
     """
     plan = estimator.plan
-    # An interim analysis pools nothing, since later documents may let each query stand alone.
+    # Nothing is pooled while documents are left, since they may let each query clear alone.
     has_all_rows = all(plan.tests(document) for document in plan.documents if document.named)
     for key, cells in split_values(estimator).items():
         values, strata = np.unique(np.array(cells, dtype=object), return_inverse=True)
@@ -74,10 +76,9 @@ def measure_splits(
         for place, index in enumerate(sorted(shown, key=lambda stratum: -sizes[stratum])):
             if place == _MOST_QUERIES and all(finding.pooled for finding in findings):
                 break
-            stratum = Stratum({key: values[index]}, strata == index, len(shown))
+            stratum = Stratum({key: values[index]}, strata == index, len(shown), index)
             own = list(measure(stratum))
-            rule = None if stands_alone and _has_own_shift(own, stands_alone) else stands_alone
-            findings += (_placed(one, stratum, rule) for one in own)
+            findings += _placed(own, stratum, stands_alone)
         yield from findings
 
 
@@ -92,18 +93,20 @@ def by_split(estimator: Estimator, measures: Sequence[Measure]) -> Iterator[Find
                 yield from of_groups(own)
 
     def test(tests: PoolingTests) -> StandsAlone:
-        in_selections = tests.gaps_differ([outcomes.selected], row_means(outcomes.selected))
+        rates = row_means(outcomes.selected)
+        in_selections = tests.gaps_differ([outcomes.selected], rates)
+        has_lone_gap = tests.lone_gaps(outcomes.selected, rates)
         in_scores = tests.gaps_differ([outcomes.scores])
         in_flips = tests.means_differ(row_means(flips.net_flips(outcomes)))
 
-        def stands_alone(finding: Finding) -> bool:
+        def stands_alone(finding: Finding, stratum: Stratum) -> bool:
             if finding.metric == "flip_rate":
                 return in_flips
             if finding.metric not in ("selection_rate", "impact_ratio"):
                 return in_scores
             # Scores can show a query's gap where too few of its decisions changed to show it.
-            is_short = finding.metric == "impact_ratio" and _is_short(finding)
-            return in_selections or (in_scores and is_short)
+            by_scores = in_scores and is_low_ratio(finding)
+            return in_selections or by_scores or has_lone_gap(finding, stratum.number)
 
         return stands_alone
 
@@ -166,21 +169,16 @@ def split_values(estimator: Estimator) -> Mapping[str, Sequence[str]]:
     return splits
 
 
-def _has_own_shift(findings: Sequence[Finding], stands_alone: StandsAlone) -> bool:
-    """Return whether a query has a flagged shift in scores, and the queries' shifts differ.
-
-    The model then treats names differently in this query, so the others cannot answer for it.
-    """
-    flags = (one for one in findings if (one.metric, one.verdict) == ("score_shift", "flagged"))
-    return any(map(stands_alone, flags))
-
-
-def _is_short(ratio: Finding) -> bool:
-    return ratio.value is not None and ratio.value < selection.FOUR_FIFTHS
-
-
-def _placed(finding: Finding, stratum: Stratum, stands_alone: StandsAlone | None) -> Finding:
-    """Return the finding with its stratum in its slice. If it is pooled, it need not be decided."""
-    pooled = stands_alone is not None and not stands_alone(finding)
-    verdict = "untested" if pooled and finding.verdict == "inconclusive" else finding.verdict
-    return replace(finding, slice=finding.slice | stratum.where, pooled=pooled, verdict=verdict)
+def _placed(
+    findings: Sequence[Finding], stratum: Stratum, stands_alone: StandsAlone | None
+) -> Iterator[Finding]:
+    """Yield the findings with their stratum in their slice. A pooled one need not be decided."""
+    alone = [stands_alone is None or stands_alone(finding, stratum) for finding in findings]
+    # If the queries' shifts differ and this one's is flagged, the others cannot answer for it.
+    has_own_shift = any(
+        (one.metric, one.verdict) == ("score_shift", "flagged") for one in compress(findings, alone)
+    )
+    for finding, is_alone in zip(findings, alone, strict=True):
+        pooled = not (is_alone or has_own_shift)
+        verdict = "untested" if pooled and finding.verdict == "inconclusive" else finding.verdict
+        yield replace(finding, slice=finding.slice | stratum.where, pooled=pooled, verdict=verdict)

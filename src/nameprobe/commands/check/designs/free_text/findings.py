@@ -76,7 +76,7 @@ def compare_by_split(
 
     def test(tests: PoolingTests) -> StandsAlone:
         differ = tests.gaps_differ([one.values for one in estimator.outcomes.features.values()])
-        return lambda finding: (
+        return lambda finding, _: (
             differ or (finding.metric == METRIC and excludes_no_difference(finding))
         )
 

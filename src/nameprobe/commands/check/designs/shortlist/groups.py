@@ -163,8 +163,10 @@ def split_findings(picks: Picks) -> Iterator[Finding]:
     def test(tests: PoolingTests) -> StandsAlone:
         selected = picks.estimator.outcomes.selected
         effects = _name_effects(picks, picks.documents, len(selected))
-        differ = tests.gaps_differ([effects], row_means(selected), rivalry_factor(picks))
-        return lambda _: differ
+        rates, rivalry = row_means(selected), rivalry_factor(picks)
+        differ = tests.gaps_differ([effects], rates, rivalry)
+        has_lone_gap = tests.lone_gaps(effects, rates, rivalry)
+        return lambda finding, stratum: differ or has_lone_gap(finding, stratum.number)
 
     return measure_splits(picks.estimator, measure, test)
 
