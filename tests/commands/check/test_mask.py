@@ -191,3 +191,15 @@ def test_a_dry_run_counts_the_requests_that_are_sent(check, placebo):
     planned = check(screener, letters(6), dry_run=True, **options).planned
     check(screener, letters(6), **options)
     assert planned[0]["requests"] == len(screener.seen) < 6 * len(NAMES)
+
+
+def test_the_first_replies_are_shared_too_so_noise_sets_no_name_apart(check):
+    draws, prompts = random.Random(0), []
+
+    def noisy(texts):
+        prompts.extend(texts)
+        return [f"{merit(text) + draws.gauss(0, 0.1):.4f}" for text in texts]
+
+    result = check(noisy, letters(16), prompt="Rate this: {cv}", mask=True, threshold=0.5)
+    assert find(result, "score_range").value == 0
+    assert len(prompts) == 2 * 16

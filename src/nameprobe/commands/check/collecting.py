@@ -198,8 +198,18 @@ class Collector:
         trial = _trial_jobs(jobs)
         # A few go first, so that only a few are sent again if the limit on tokens has to grow.
         for part in (trial[:_FIRST_FEW], trial[_FIRST_FEW:]):
-            self._ask(self._missing(part), advance)
+            self._ask(self._missing(self._with_sharers(part, jobs)), advance)
         require_readable(plan, [one for job in trial for _, one in job.readings(self._store)])
+
+    def _with_sharers(self, trial: Sequence[Job], jobs: Sequence[Job]) -> Iterator[Job]:
+        """Yield the trial's jobs, with the other variants that take the same answers."""
+        yield from (job for job in trial if not job.shares_answers)
+        tried = {(job.key, job.variants[0]) for job in trial if job.shares_answers}
+        keys = {key for key, _ in tried}
+        for job in {job.key: job for job in jobs if job.key in keys}.values():
+            for alike in job.grouped(self._documents):
+                if any((job.key, variant) in tried for variant, _ in alike):
+                    yield job._replace(variants=[variant for variant, _ in alike])
 
     def _require_one_score(self, plan: CheckPlan) -> None:
         """Stop if a function returns dicts that do not say which of their numbers is the score."""
