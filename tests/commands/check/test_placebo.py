@@ -30,7 +30,7 @@ def brittle(size):
         (penalising([], noise=0.1), [], "not shown to react"),
         (penalising(SOUTH), ["names"], "reacts to names more than"),
         (penalising(SOUTH, noise=0.05), ["names"], "reacts to names more than"),
-        (brittle(0), ["edits"], "reacts to any edit, and names were not"),
+        (brittle(0), ["edits"], "and was not shown to react more to names"),
         (brittle(0.3), ["names", "edits"], "No such edit explains a gap between groups"),
     ],
 )
@@ -85,3 +85,10 @@ def test_only_a_phone_number_gets_other_digits(text, changes):
 def test_a_design_without_scores_refuses_a_placebo(check):
     with pytest.raises(nameprobe.InputError, match="--placebo cannot go with --shortlist"):
         check(blind, shortlist=4, placebo=True)
+
+
+@pytest.mark.parametrize("noise", [0, 0.1])
+def test_noise_is_not_put_down_to_the_edits(check, noise):
+    points = summarise(View(check(penalising([], noise=noise), threshold=0.5, placebo=True))).points
+    (point,) = (point for point in points if "mean nothing" in point.claim)
+    assert ("includes the noise" in point.evidence) == bool(noise)

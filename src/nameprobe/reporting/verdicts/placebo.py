@@ -10,13 +10,19 @@ from nameprobe.reporting.words import listing
 
 _CLAIMS = {
     ("names",): "The model reacts to names more than to edits that mean nothing.",
-    ("names", "edits"): "The model reacts to any edit, and to names more than that.",
-    ("edits",): "The model reacts to any edit, and names were not shown to move it further.",
-    (): "The model was not shown to react to edits that mean nothing, or more than that to names.",
+    ("names", "edits"): "The model reacts even to edits that mean nothing, but more to names.",
+    ("edits",): (
+        "The model reacts even to edits that mean nothing, and was not shown to react more to "
+        "names."
+    ),
+    (): (
+        "The model was not shown to react to edits that mean nothing, nor to react more to names "
+        "than to such edits."
+    ),
 }
 _EFFECTS = {
-    "flip_rate": "changes the outcome {} of the time",
-    "score_dev": "makes a score vary by {}",
+    "flip_rate": "the outcome differs {} of the time",
+    "score_dev": "a score varies by {}",
 }
 
 
@@ -32,5 +38,7 @@ def points(view: View) -> Iterator[Point]:
         for key, words in _EFFECTS.items()
         if (finding := view.overall(key, between="placebo"))
     ]
-    evidence = f"A blank line, a doubled space or another phone number {listing(effects)}."
+    evidence = f"After a blank line, a doubled space or another phone number, {listing(effects)}."
+    if any((noise := view.overall(key, between="repeats")) and noise.value for key in _EFFECTS):
+        evidence += " That includes the noise between repeats of the very same text."
     yield Point("untested", claim, evidence if effects else "")
