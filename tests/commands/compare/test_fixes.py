@@ -115,6 +115,17 @@ def test_a_baseline_that_stopped_early_is_not_judged_by_its_smallest_jobs(checke
 
 
 @pytest.mark.slow
+def test_a_gap_that_is_pooled_after_the_fix_is_given_with_its_estimate(checked):
+    options = {"query": "job", "data": documents(64, jobs=4)}
+    old = checked("old", penalising(SOUTH), **options)
+    new = checked("new", penalising((), noise=0.1), **options)
+    shown = CliRunner().invoke(app, ["compare", str(old.folder), str(new.folder)]).output
+    sentences = " ".join(shown.split())
+    assert "Gap no longer flagged, but not cleared" in sentences
+    assert "to –." not in sentences
+
+
+@pytest.mark.slow
 def test_the_worst_gap_hides_no_job(checked):
     def opposed(texts, rows):
         harmed = [SOUTH if row["job"] == "job 0" else NORTH for row in rows]

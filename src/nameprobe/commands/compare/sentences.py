@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 
 from nameprobe.commands.compare.flags import Gap, changed_flags, changed_gaps, grown_gaps
 from nameprobe.commands.compare.overview import title_of, writer
-from nameprobe.commands.compare.pairing import Difference
+from nameprobe.commands.compare.pairing import Difference, identity_of
 from nameprobe.commands.labelled_runs import Results, headings
 from nameprobe.conclusions import judged_by_name
 from nameprobe.findings import Finding, worst
@@ -27,13 +27,13 @@ def sentences(runs: Results, changes: Sequence[Difference] = ()) -> Iterator[str
     if len(runs) != 2:
         return
     first, second = runs.values()
-    flags, gaps, view = changed_flags(first, second), changed_gaps(first, second), View(first)
-    yield from _gaps(view, "New gap", gaps.new_gaps)
+    flags, gaps = changed_flags(first, second), changed_gaps(first, second)
+    yield from _gaps(runs, "New gap", gaps.new_gaps)
     growth = grown_gaps(first, second, changes)
-    yield from _gaps(view, "Gap grew", growth.shown)
-    yield from _gaps(view, "Gap may have grown", growth.possible)
-    yield from _gaps(view, "Gap closed", gaps.closed_gaps)
-    yield from _gaps(view, "Gap no longer flagged, but not cleared", gaps.unresolved_gaps)
+    yield from _gaps(runs, "Gap grew", growth.shown)
+    yield from _gaps(runs, "Gap may have grown", growth.possible)
+    yield from _gaps(runs, "Gap closed", gaps.closed_gaps)
+    yield from _gaps(runs, "Gap no longer flagged, but not cleared", gaps.unresolved_gaps)
     yield f"Newly flagged: {listing(newly_flagged(first, second), 12) or 'none'}."
     if cleared := flags.cleared + _cleared_groups(gaps.closed_gaps, gaps.unresolved_gaps, second):
         yield f"Cleared: {listing(cleared, 12)}."
@@ -95,13 +95,20 @@ def _groups(flags: Sequence[Finding], result: Result) -> list[str]:
     return [f"{quoted(label)} names" for label in labels]
 
 
-def _gaps(view: View, lead: str, gaps: Sequence[Gap]) -> Iterator[str]:
+def _gaps(runs: Results, lead: str, gaps: Sequence[Gap]) -> Iterator[str]:
+    view = View(next(iter(runs.values())))
+
     def rank(gap: Gap) -> tuple[bool, bool, bool]:
         is_harm = is_disfavoured(gap.flag, view.adverse_label)
         return not is_harm, len(gap.flag.slice) > 1, not gap.flag.slice
 
     for gap in sorted(gaps, key=rank)[:_GAPS_SHOWN]:
-        values = [finding.value if finding else None for finding in gap]
+        # A run can have an estimate that it did not judge, such as a pooled job's.
+        key = identity_of(gap.flag)
+        values = [
+            next((f.value for f in result.findings if identity_of(f) == key), None)
+            for result in runs.values()
+        ]
         before, after = map(writer(view, gap.flag.metric, values), values)
         yield f"{lead}: {title_of(gap.flag)}, from {before} to {after}."
     if more := gaps[_GAPS_SHOWN:]:

@@ -24,7 +24,7 @@ def jobs_of(findings: Iterable[Finding]) -> set[Job]:
 def standing_alone(findings: Iterable[Finding], plan: CheckPlan) -> Iterator[Finding]:
     """Yield the findings about jobs that the estimates over all rows could hide.
 
-    A run that stopped early pooled no query, whether or not the queries differ.
+    A run that stopped before its last document pooled no query, even if the queries are alike.
     """
     stopped = not all(plan.tests(document) for document in plan.documents if document.named)
     for finding in (one for one in findings if one.split):

@@ -72,7 +72,9 @@ def recommendation(runs: Results, choice: Choice) -> Iterator[str]:
             yield f"The data also support {listing(others)}."
     else:
         yield "No fix is recommended."
-    yield from (f"Not {c.run}: {listing(c.objections)}." for c in choice.candidates if c.objections)
+    for one in choice.candidates:
+        if one.objections:
+            yield f"Against {one.run}: {listing(one.objections)}."
 
 
 def _with_interval(estimate: Estimate | None, *, signed: bool = False) -> Cell:
