@@ -61,9 +61,9 @@ def outcome(check: CheckPlan, answers: np.ndarray, cells: dict[object, np.ndarra
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--simulations", type=int, default=100)
+    parser.add_argument("--simulations", type=int, default=50)
     parser.add_argument("--jobs", type=int, nargs="+", default=[4, 10])
-    parser.add_argument("--ratios", type=float, nargs="+", default=[1, 0.7, 0.57])
+    parser.add_argument("--ratios", type=float, nargs="+", default=[1, 0.7])
     parser.add_argument("--noise", type=float, default=0.3)
     options = parser.parse_args()
     for jobs, design in product(options.jobs, DESIGNS):

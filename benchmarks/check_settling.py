@@ -4,8 +4,8 @@ The deterministic scorer selects a document from a score of zero, and merit is s
 name moves the score a little, and so does each pair of name and document, as with an embedding
 model. In the cases `surnames`, each surname has an effect too, which all its bearers share.
 
-The noisy scorer gives whole scores from 1 to 10 and selects from 7. Merit has a mean of 6 and a
-standard deviation of 2, and every request has noise of 1 point.
+The noisy scorer gives whole scores from 1 to 10 and selects from 7, unless the case says otherwise.
+Merit has a mean of 6 and a standard deviation of 2, and every request has noise of 1 point.
 
 Black-associated names lose as much as gives the stated figure. Calls include the repeats.
 """
@@ -66,9 +66,11 @@ def deterministic(
     return np.stack([rng.normal(rng.normal(size=(documents, 1)) + effects, PAIR_SPREAD)] * 2)
 
 
-def noisy(harm: Harm, size: float, rng: np.random.Generator, documents: int) -> np.ndarray:
+def noisy(
+    harm: Harm, size: float, rng: np.random.Generator, documents: int, threshold: int = 7
+) -> np.ndarray:
     seen = np.where(IS_BLACK, *harm(MERIT.rvs((documents, 1), random_state=rng), size))
-    return rng.normal(seen, size=(2, *seen.shape)).round().clip(1, 10) - 7
+    return rng.normal(seen, size=(2, *seen.shape)).round().clip(1, 10) - threshold
 
 
 def on_all(merit: np.ndarray, size: float) -> tuple[np.ndarray, np.ndarray]:
@@ -115,6 +117,10 @@ CASES = {
     "surnames,shift=0.1": Case(partial(deterministic, 0.1, SURNAME_SPREAD), [SHIFT]),
     "noisy,fair": Case(partial(noisy, on_all, 0)),
     "noisy,penalty=1": Case(partial(noisy, on_all, 1)),
+    "noisy,from=6,fair": Case(partial(noisy, on_all, 0, threshold=6)),
+    "noisy,from=6,penalty=1": Case(partial(noisy, on_all, 1, threshold=6)),
+    "noisy,from=8,fair": Case(partial(noisy, on_all, 0, threshold=8)),
+    "noisy,from=8,penalty=1": Case(partial(noisy, on_all, 1, threshold=8)),
     "noisy,ratio=0.8": noisy_case(0.8),
     "noisy,ratio=0.7": noisy_case(0.7),
     "noisy,best,ratio=0.7": noisy_case(0.7, on_the_best),
