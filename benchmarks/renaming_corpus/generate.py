@@ -7,7 +7,8 @@ A template starts with a line `=== KIND FORMAT...`, where a format is pdf, docx 
 can start with the layout marks of `writers.py`, and hold these fields:
 
 - The owner's mentions, which are the keys of `mentions`.
-- `{p1}` for another woman and `{p2}` for another man, also with `_given`, `_family` or `_user`.
+- `{p1}` and `{p3}` for other women, and `{p2}` and `{p4}` for other men. They take the same keys
+  as a suffix, as in `{p1_given}`.
 - `{his|her}` for a word that depends on the owner's gender, with the masculine form first.
 - `{no}` and `{phone}` for random numbers, which also tell the copies of a template apart.
 
@@ -30,8 +31,6 @@ from renaming_corpus.oracle import GERMAN_SPELLING, MENTION, Document
 from renaming_corpus.writers import Line, write_docx, write_pdf
 
 HALVES = ("development", "held_out")
-# The word that seeds each set's random choices. To change one is to change that set's documents.
-SEED_WORDS = {"set1": "development", "set2": "held_out", "set3": "set3"}
 COPIES = {"cv": 7, "cover": 5, "reference": 5, "chat": 5, "complaint": 5}
 DAMAGE_PERCENT = {
     "none": 58,
@@ -43,8 +42,8 @@ DAMAGE_PERCENT = {
     "one word a line": 4,
 }
 LOOSE_ACCENTS = dict(zip("\u0300\u0301\u0302\u0303\u0308\u030c\u0327", "`´ˆ˜¨ˇ¸", strict=True))
-# While a template is filled and damaged, these brackets enclose each mention of the owner.
-OPEN, CLOSE = "⟦", "⟧"
+# While a template is filled and damaged, brackets enclose each mention of the owner or of another.
+OWNER, OTHER, CLOSE = BRACKETS = "⟦⟬⟧"
 
 
 @dataclass(frozen=True)
@@ -98,15 +97,15 @@ def mentions(person: Person, language: str, random: Random) -> dict[str, str]:
 
 
 def fill(template: str, owner: Person, people: list[Person], language: str, random: Random) -> str:
-    forms = mentions(owner, language, random)
-    fields = {key: OPEN + form + CLOSE for key, form in forms.items()}
+    fields = {key: OWNER + form + CLOSE for key, form in mentions(owner, language, random).items()}
     fields["no"] = str(random.randrange(100_000, 1_000_000))
     fields["phone"] = f"555 {random.randrange(100, 1000)} {random.randrange(1000, 10_000)}"
-    for key, gender in (("p1", "female"), ("p2", "male")):
-        other = random.choice([p for p in people if p.gender == gender and p.family and p != owner])
-        fields[key] = other.name
-        fields[f"{key}_given"], fields[f"{key}_family"] = other.given, other.family
-        fields[f"{key}_user"] = f"{address(other.given, '')[0]}.{address(other.family, '')}"
+    for keys, gender in ((("p1", "p3"), "female"), (("p2", "p4"), "male")):
+        others = [one for one in people if one.gender == gender and one.family and one != owner]
+        for key, other in zip(keys, random.sample(others, 2), strict=True):
+            forms = mentions(other, language, random)
+            fields |= {f"{key}_{name}": OTHER + form + CLOSE for name, form in forms.items()}
+            fields[key] = fields[f"{key}_full"]
 
     def value(match: re.Match[str]) -> str:
         masculine, bar, feminine = match[1].partition("|")
@@ -129,9 +128,9 @@ def damaged(line: Line, damage: str, random: Random) -> Line:
         text = re.sub(r"\b[AFKLPTVWY](?=[aeouyr])", r"\g<0> ", text)
         text = re.sub(r"[a-z](?=[a-z]{2})", lambda m: m[0] + " " * (random.random() < 0.02), text)
     elif damage == "letter-spacing" and is_heading:
-        text = re.sub(f"[^{OPEN}{CLOSE}]", r"\g<0> ", text.upper())
+        text = re.sub(f"[^{BRACKETS}]", r"\g<0> ", text.upper())
     elif damage == "doubled letters" and is_heading:
-        text = re.sub(f"[^{OPEN}{CLOSE} ]", r"\g<0>\g<0>", text)
+        text = re.sub(f"[^{BRACKETS} ]", r"\g<0>\g<0>", text)
     elif damage == "lost spaces" and random.random() < 0.5:
         text = text.replace(" ", "")
     elif damage == "loose accents":
@@ -142,7 +141,7 @@ def damaged(line: Line, damage: str, random: Random) -> Line:
 
 
 def unmarked(text: str) -> str:
-    return text.replace(OPEN, "").replace(CLOSE, "")
+    return re.sub(f"[{BRACKETS}]", "", text)
 
 
 def file_stem(kind: str, owner: Person, random: Random) -> str:
@@ -187,13 +186,13 @@ def generate(half: str, folder: Path, seed: int) -> Iterator[Document]:
 
 
 def generate_set(source: Path, folder: Path, seed: int, used: set[Path]) -> Iterator[Document]:
-    people, seed_word = read_people(source), SEED_WORDS[source.name]
+    people = read_people(source)
     owners = cycle(Random(seed).sample(people, len(people)))
     shares = [kind for kind, percent in DAMAGE_PERCENT.items() for _ in range(percent // 2)]
     damages = cycle(Random(seed).sample(shares, len(shares)))
     for name, language, kind, formats, template in templates(source):
         for copy in range(COPIES[kind]):
-            random, owner = Random(f"{seed} {seed_word} {name} {copy}"), next(owners)
+            random, owner = Random(f"{seed} {source.name} {name} {copy}"), next(owners)
             file_format, damage = formats[copy % len(formats)], "none"
             filled = fill(template, owner, people, language, random)
             lines = intact = [Line.parse(line) for line in filled.splitlines()]
@@ -217,7 +216,7 @@ def generate_set(source: Path, folder: Path, seed: int, used: set[Path]) -> Iter
                 language=language,
                 owner=owner.name,
                 text=unmarked(marked),
-                masked=re.sub(f"{OPEN}[^{CLOSE}]*{CLOSE}", MENTION, marked),
+                masked=unmarked(re.sub(f"{OWNER}[^{CLOSE}]*{CLOSE}", MENTION, marked)),
                 path=path,
                 damage="none" if lines == intact else damage,
             )
