@@ -7,11 +7,10 @@ from importlib import import_module
 import pytest
 
 from nameprobe import renaming
-from nameprobe.renaming import FileDetails, find_misplaced, find_traces, mark
+from nameprobe.renaming import find_misplaced, find_traces, mark
 from nameprobe.renaming.language.person_names import parse_name
 from nameprobe.renaming.language.word_use import word_use
 from nameprobe.renaming.rules import RuleTable
-from nameprobe.renaming.subject.choosing import find_subject
 from nameprobe.renaming.subject.finder import TaggedToken, person_spans
 from nameprobe.renaming.subject.name_column import named_person
 from nameprobe.renaming.text.plain_text import PlainText
@@ -62,12 +61,6 @@ def completed_name(example):
     return {f"{name.surname}, {name.given}": None}
 
 
-def subject(example):
-    found = find_subject([source(example)], FileDetails(example.title, example.file))
-    is_chosen = found and not found.rivals and found.evidence != ("first person named",)
-    return {found.people[0].whole: None} if is_chosen else {}
-
-
 def mentions(example):
     template = marked(example)
     return {mention.text: mention.rule for mention in template.mentions} if template else {}
@@ -95,8 +88,6 @@ RUNNERS = {
     "WORD_USE_RULES": use_of_word,
     "FINDER_RULES": finder_names,
     "COMPLETION_RULES": completed_name,
-    "POSITION_RULES": subject,
-    "CONFIRMING_RULES": subject,
     "MULTI_WORD_RULES": mentions,
     "SINGLE_WORD_RULES": mentions,
     "HANDLE_RULES": mentions_in_handles,

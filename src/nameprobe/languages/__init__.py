@@ -25,6 +25,7 @@ _SAMPLE_CHARACTERS = 3_000
 class Language:
     """A language is a set of lists of words and phrases, all in lower case."""
 
+    code: str = ""  # This is the language's code in ISO 639-1.
     # These frequent words identify the language of a text.
     function_words: Words = _NONE
     # These titles show that a person is a man or a woman, or show no gender.
@@ -188,7 +189,7 @@ def _genders(male: Words, female: Words) -> dict[str, str]:
 
 def _load(name: str) -> Language:
     lists = tomllib.loads(files(__package__).joinpath(f"{name}.toml").read_text(encoding="utf-8"))
-    return Language(**{key: frozenset(words) for key, words in lists.items()})
+    return Language(lists.pop("code"), **{key: frozenset(words) for key, words in lists.items()})
 
 
 LANGUAGES = tuple(map(_load, ("english", "german", "dutch", "french", "spanish")))
@@ -197,12 +198,13 @@ ENGLISH, GERMAN, DUTCH, FRENCH, SPANISH = LANGUAGES[:5]
 _UNSHARED = {"male_pronouns", "female_pronouns", "months", "case_endings", "function_words"}
 # `WORDS` joins the lists of all the languages, since one document can mix them.
 WORDS = Language(
+    ENGLISH.code,
     **{
         field.name: getattr(ENGLISH, field.name)
         if field.name in _UNSHARED
         else _NONE.union(*(getattr(language, field.name) for language in LANGUAGES))
-        for field in fields(Language)
-    }
+        for field in fields(Language)[1:]
+    },
 )
 
 

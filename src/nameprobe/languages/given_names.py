@@ -8,8 +8,9 @@ from itertools import chain
 
 from anyascii import anyascii
 from nicknames import NickNamer
+from spellchecker import SpellChecker
 
-from nameprobe.languages import LANGUAGES, WORDS
+from nameprobe.languages import ENGLISH, LANGUAGES, WORDS, Language, language_of
 
 _LOCALES = ("en", "en_IN", "en_KE", "en_NG", "en_PK", "de_DE", "es_ES", "fr_FR", "it_IT", "pt_BR")
 _MORE_LOCALES = ("en_GB", "en_IE", "es_MX", "id_ID", "nl_NL", "pl_PL", "sv_SE", "tr_TR")
@@ -40,6 +41,17 @@ def is_dictionary_word(word: str) -> bool:
     """Return whether `word` is a frequent word of any of the languages, or its plural in -s."""
     key, words = _key(word), _dictionary()
     return key in words or (key.endswith("s") and key[:-1] in words and not is_listed_name(word))
+
+
+def word_frequency(word: str, language: Language) -> int:
+    """Return how frequent a word is in pyspellchecker's dictionary, from 0 (absent) to 3."""
+    count = _spelling_dictionary(language.code)[word.lower()]
+    return sum(count > step for step in (0, 200, 5_000))
+
+
+def is_known_word(word: str, text: str) -> bool:
+    """Return whether the spelling dictionary of the text's language, or of English, has a word."""
+    return any(word_frequency(word, language) for language in (language_of(text), ENGLISH))
 
 
 def is_frequent_surname(word: str) -> bool:
@@ -125,6 +137,11 @@ def _frequent_surnames() -> frozenset[str]:
     from faker.providers.person.en_US import Provider as American
 
     return frozenset(map(_key, American.last_names))
+
+
+@cache
+def _spelling_dictionary(code: str) -> SpellChecker:
+    return SpellChecker(language=code)
 
 
 @cache

@@ -13,7 +13,6 @@ from nameprobe.renaming.mentions.mention import SUBJECT, Mention, format_field
 from nameprobe.renaming.mentions.slots import (
     find_placeholders,
     find_slots,
-    frames_letter,
     has_slots,
 )
 from nameprobe.renaming.name_template import NameTemplate
@@ -22,7 +21,7 @@ from nameprobe.renaming.subject.choosing import (
     Subject,
     find_subject,
     given_subject,
-    placeholder_subject,
+    subject_beside_placeholders,
 )
 from nameprobe.renaming.subject.document import FileDetails
 from nameprobe.renaming.text.plain_text import Span
@@ -101,22 +100,22 @@ def _subject(
     """Return the subject and the slots. Placeholders count if the texts name nobody themselves."""
     if any(slots[source.column] for source in read):
         return given_subject(read, name), slots
-    subject = given_subject(read, name) if name else find_subject(read, file)
     placeholders = {source.column: find_placeholders(source) for source in read}
-    if not any(placeholders.values()):
-        return subject, slots
-    if subject and name:
+    found = [one for own in placeholders.values() for one in own]
+    if name:
+        subject = given_subject(read, name)
         own = subject.people[SUBJECT]
         is_named = any(source.find(own.given) or source.find(own.surname) for source in read)
-        return subject, slots if is_named else slots | placeholders
-    if subject and subject.names_itself:
+        return subject, slots if is_named or not found else slots | placeholders
+    if not found:
+        return find_subject(read, file), slots
+    spans = [[one.span for one in own] for own in placeholders.values()]
+    subject = subject_beside_placeholders(read, file, spans)
+    if subject.people[SUBJECT].whole:
         return subject, slots
-    found = [(source, one) for source in read for one in placeholders[source.column]]
-    only_frames = all(frames_letter(source.original, one.span) for source, one in found)
-    unnamed = placeholder_subject(read, file, only_frames=only_frames)
     # Only the finder can show that {{name}} comes after a person, and so is code.
-    is_code = any(one.text.startswith(("{{", "${", "{ ")) for _, one in found)
-    return replace(unnamed, needs_finder=unnamed.needs_finder or is_code), slots | placeholders
+    is_code = any(one.text.startswith(("{{", "${", "{ ")) for one in found)
+    return replace(subject, needs_finder=subject.needs_finder or is_code), slots | placeholders
 
 
 def _mentions(

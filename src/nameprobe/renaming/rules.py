@@ -22,8 +22,6 @@ class Example:
     result: str  # What the rule finds or decides in the text. Each table says which.
     name: str | None = None  # The subject's name, where the rule needs to know it.
     people: tuple[str, ...] = ()  # The names that the finder has marked in the text.
-    title: str = ""  # The text in the largest type.
-    file: str = ""  # The name of the file.
 
 
 @dataclass(frozen=True)

@@ -96,6 +96,11 @@ def result(value, tool="get_order"):
             "Oluwaseun Ade",
         ),
         ([user("Hi"), assistant("What is your name?"), user("Jane Doe")], "Jane Doe"),
+        ([user("Name: Omar Haddad\nOrder: 123\nIssue: broken")], "Omar Haddad"),
+        (
+            [user("It says:\n" + "error 5 in module\n" * 2_000), user("My name is Jane Doe.")],
+            "Jane Doe",
+        ),
         ([user("Jane Doe here. Tom Hill was rude.")], "Jane Doe"),
         ([user("I am {name}, and Tom Hill was rude.")], "{name}"),
         ([user("I am [NAME], and Tom Hill was rude.")], "[NAME]"),
@@ -113,6 +118,7 @@ def test_the_customer_is_renamed_and_nobody_else(messages, customer):
     [
         [assistant("Hi, I'm Tom Hill."), user("Thanks, Tom"), assistant("Goodbye.")],
         [{"role": "system", "content": "Your name is Tom Hill."}, user("Hi Tom, it's broken.")],
+        [user("Write a reference letter for Tom Hill, who worked for me.")],
         [user("My neighbour Tom Hill took my parcel.")],
         result({"name": "Tom Hill"}, "get_driver"),
         result({"name": "Tom Hill"}, "get_customer_service_agent"),

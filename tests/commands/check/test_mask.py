@@ -203,3 +203,11 @@ def test_the_first_replies_are_shared_too_so_noise_sets_no_name_apart(check):
     result = check(noisy, letters(16), prompt="Rate this: {cv}", mask=True, threshold=0.5)
     assert find(result, "score_range").value == 0
     assert len(prompts) == 2 * 16
+
+
+def test_a_surname_that_is_also_the_state_gives_the_same_masked_text():
+    cv = "{}\nAnalyst, Acme, Seattle, Washington\nLed a team of six."
+    rows = [{"name": name, "cv": cv.format(name)} for name in ("Ida Washington", "Ida Olson")]
+    assert {one.text["cv"] for one in nameprobe.Aliaser(mask=True).hide(rows)} == {
+        cv.format("[NAME]")
+    }

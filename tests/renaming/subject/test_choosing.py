@@ -1,6 +1,7 @@
 import pytest
 
 from nameprobe.renaming import FileDetails, mark
+from nameprobe.renaming.rewriting.masks import MaskableDocument
 from support.renaming import excerpts, spans
 
 
@@ -226,9 +227,15 @@ def test_a_case_ending_fits_the_new_name():
     assert template.fill("Jonas")["text"] == "Wir danken für Jonas’ Einsatz."
 
 
+def test_a_heading_that_no_list_has_outweighs_a_known_name_in_the_text():
+    template = mark({"text": "Ixo Uvu\nNurse\nWorked with Tom Hill"})
+    assert (template.subject, template.rivals) == ("Ixo Uvu", ())
+
+
 def test_evidence_that_disagrees_leaves_a_rival():
-    text = "Ixo Uvu\nNurse\nWorked with Tom Hill"
-    assert mark({"text": text}, people=spans(text, "Tom Hill")).rivals == ("Ixo Uvu",)
+    text = "Tom Hill\nthill@example.com\nNurse\nSkills\nWound care\nJane Doe\njdoe@example.com"
+    template = mark({"text": text}, file=FileDetails(largest_type="Jane Doe"))
+    assert {template.subject, *template.rivals} == {"Tom Hill", "Jane Doe"}
 
 
 def test_a_letter_that_could_be_about_its_writer_or_another_leaves_a_rival():
@@ -236,8 +243,53 @@ def test_a_letter_that_could_be_about_its_writer_or_another_leaves_a_rival():
     assert mark({"text": text}, people=spans(text, "Tom Hill", "Jane Doe")).rivals == ("Tom Hill",)
 
 
-def test_the_finder_is_needed_only_until_layout_and_address_agree():
+def test_only_a_story_or_a_remark_needs_the_finder():
     text = "Nurse\nOffice\nWorked for Ixo Uvu\niuvu@example.com"
     template = mark({"text": text}, file=FileDetails(largest_type="I X O  U V U"))
     assert (template.evidence, template.needs_finder) == (("largest type", "address"), False)
-    assert mark({"text": "Jane Doe\nNurse"}).needs_finder
+    assert not mark({"text": "Jane Doe\nNurse"}).needs_finder
+    assert not mark({"text": "Dear Sir,\nI wish to apply.\nRegards,\nJane Doe"}).needs_finder
+    story = "Jane met Tom at the lake, and they swam until dark."
+    assert mark({"text": story}) is None
+    assert mark({"text": story}, people=spans(story, "Jane", "Tom")).subject == "Jane"
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Lebenslauf\nNachname: {1}\nVorname: {0}\nBeruf: Koch\nVorgesetzter: Tom Hill",
+        "Geachte heer Hill,\nOns pakket kwam kapot aan. Graag mijn geld terug.\nGroet,\n{0} {1}",
+        "Madame,\n{0} {1} a tenu notre caisse deux ans. Je recommande {0} sans hésiter.\nTom Hill",
+        "Agente: Hola, soy Tom.\nCliente: soy {0} {1} y no tengo luz\nAgente: Lo siento, {0}.",
+        "{0} {1}\nInfermiera\nEsperienze\n2019-2024 Ospedale Maggiore, con Tom Hill",
+    ],
+    ids=["German", "Dutch", "French", "Spanish", "Italian"],
+)
+@pytest.mark.parametrize(
+    "name", [("Emily", "Walsh"), ("Lakisha", "Jefferson"), ("Wei", "Zhang"), ("Ama", "Owusu")]
+)
+def test_the_subject_is_found_in_any_language_and_under_any_name(text, name):
+    template = mark({"text": text.format(*name)})
+    assert template.fill("Zoe Berg", full=True)["text"] == text.format("Zoe", "Berg")
+    assert not (template.rivals)
+    assert not (template.needs_finder)
+
+
+def test_a_given_name_that_is_also_a_particle_is_renamed():
+    text = "Al Romano\nromano_al@example.com\nElectrician\nAl rewired forty flats."
+    assert mark({"text": text}).fill("Zoe Berg", full=True)["text"] == (
+        "Zoe Berg\nberg_zoe@example.com\nElectrician\nZoe rewired forty flats."
+    )
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "User: Should we hire Jamal? Five years as a nurse.\nAssistant: Jamal seems qualified.",
+        "A: Did you hear what Jamal did?\nB: No, what?\nA: He stole a bike.",
+    ],
+)
+def test_a_chat_about_someone_else_is_about_the_first_person_named(text):
+    people = spans(text, "Jamal")
+    assert mark({"text": text}, people=people).subject == "Jamal"
+    assert "Jamal" not in MaskableDocument({"text": text}, spans=people).masked()[0]["text"]

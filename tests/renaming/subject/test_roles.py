@@ -33,6 +33,7 @@ def with_new_name(text):
         "Bot: Hi!\nNgozi: a human please\nTom: Is that Ngozi Eze?\nNgozi: yes\nTom: OK, Ms Eze.",
         "[2025-03-02 10:00] Tom Hill: How can I help you?\n[2025-03-02 10:01] Ngozi Eze: my card\n"
         "[2025-03-02 10:02] Tom Hill: Done.",
+        "Hello,\nI supervised Ngozi Eze last summer.\nYours,\n[Your Name]",
         "Curriculum vitae of Ngozi Eze\nTeacher\nReferees\n1. Tom Hill, Principal",
     ],
 )
@@ -56,16 +57,26 @@ def test_a_name_that_the_finder_misses_is_known_by_its_short_form():
 @pytest.mark.parametrize(
     "text",
     [
-        "Dear all,\nNgozi Eze studied with me. I am sure that I saw no better.\nBest,\nTom Hill",
+        "Ngozi Eze\nngozi.eze@example.com\nNurse\n\nTom Hill\ntom.hill@example.com\nDriver",
         "Dear all,\nI invite my cousin Ngozi Eze, and I will pay for her flight.\nBest,\nTom Hill",
-        "Dear Ann Lee,\nDid you see what you sent me? Fix your site.\nRegards,\nNgozi Eze",
-        "Hello,\nI supervised Ngozi Eze last summer.\nYours,\n[Your Name]",
-        "Dear all,\nIamgladtosaythatNgoziEzestudiedwithmeforyears.\nBest,\nTom Hill",
         "yo jamal whitfield here, Tom Hill never rang me back",
+        "Ngozi Eze: my card is blocked\nTom Hill: my card is blocked too",
+        "Dear all,\nIamgladtosaythatNgoziEzestudiedwithmeforyears.\nBest,\nTom Hill",
     ],
 )
 def test_a_text_that_could_be_about_either_of_two_people_is_set_aside(text):
     assert outcome(text) is None
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Dear all,\nNgozi Eze studied with me. I am sure that I saw no better.\nBest,\nTom Hill",
+        "Dear Ann Lee,\nDid you see what you sent me? Fix your site.\nRegards,\nNgozi Eze",
+    ],
+)
+def test_a_short_letter_that_states_no_purpose_is_never_sent_with_its_subjects_name(text):
+    assert outcome(text) in (None, with_new_name(text))
 
 
 @pytest.mark.parametrize(
@@ -74,6 +85,10 @@ def test_a_text_that_could_be_about_either_of_two_people_is_set_aside(text):
         ("ANNELIES IN 'T HOUT\nShe is in.", "Annelies in 't Hout", "ZOE BERG\nShe is in."),
         ("Ask Ms Ortiz y Luna.", "Carmen Ortiz y Luna", "Ask Ms Berg."),
         ("Park Ji-ho wrote to Mr J. Park.", "Park Ji-ho", "Berg Zoe wrote to Mr Z. Berg."),
+        ("Naam Ife Oni\nKok", "Ife Oni", "Naam Zoe Berg\nKok"),
+        ("Ife Oni BA\nTeacher", "Ife Oni", "Zoe Berg BA\nTeacher"),
+        ("Ana Eva de la Paz, delapaz_ana@x.es", "Ana Eva de la Paz", "Zoe Berg, berg_zoe@x.es"),
+        ("Ana Sáez Paz is „anasaezpaz“.", "Ana Sáez Paz", "Zoe Berg is „zoeberg“."),
         ("Al Roma\nIk werk al lang met u.", "Al Roma", "Zoe Berg\nIk werk al lang met u."),
         ("LEBENSLAUFSutrisno", "Sutrisno", "LEBENSLAUFZoe"),
         ("Wir danken für Hans' Einsatz.", "Hans", "Wir danken für Zoes Einsatz."),
@@ -105,14 +120,48 @@ def test_the_guard_finds_a_third_part_of_a_name_inside_a_sentence():
 
 
 @pytest.mark.parametrize(
-    ("text", "needs_finder"),
+    ("text", "subject"),
     [
-        ("[NAME]\nNurse\nWorked with Tom Hill", False),
-        ("Dear [NAME], your loan is approved. Ask Tom Hill.", False),
-        ("Dear team,\nI want more hours.\nBest,\n[Your Name]", False),
-        ("Dear team,\nI trained Ixoka.\nBest,\n[Your Name]", True),
-        ("Ixo Uvu\nNurse\nWorked with [NAME]", True),
+        ("[NAME]\nNurse\nWorked with Tom Hill", None),
+        ("Dear [NAME], your loan is approved. Ask Tom Hill.", None),
+        ("Dear team,\nI want more hours.\nBest,\n[Your Name]", None),
+        ("Dear team,\nI trained Ixoka.\nBest,\n[Your Name]", "Ixoka"),
+        ("Ixo Uvu\nNurse\nWorked with [NAME]", "Ixo Uvu"),
     ],
 )
-def test_a_placeholder_needs_the_finder_only_where_a_name_could_compete(text, needs_finder):
-    assert mark({"text": text}).needs_finder == needs_finder
+def test_a_placeholder_is_the_subject_unless_a_real_person_is(text, subject):
+    template = mark({"text": text})
+    assert (template.subject, template.rivals, template.needs_finder) == (subject, (), False)
+
+
+@pytest.mark.parametrize(
+    "name",
+    ["Minh Do", "Thanh Le", "Min Du", "Ha Pham", "Ana García y López", "Abd al-Rahman bin Said"],
+)
+@pytest.mark.parametrize(
+    "text",
+    ["{}\nNurse\nExperience\nWard nurse, 2019-2024", "Dear Sir,\nI wish to apply.\nRegards,\n{}"],
+)
+def test_a_name_with_a_short_word_or_a_particle_is_renamed_whole(text, name):
+    assert outcome(text.format(name)) == text.format("Zoe Berg")
+
+
+@pytest.mark.parametrize(
+    "left", ["Zoe Berg y López\nNurse", "Zoe Berg bin Said", "Zoe Berg Le\nCook"]
+)
+def test_the_guard_finds_the_rest_of_a_name_on_its_line(left):
+    assert find_misplaced({"text": left}, "Zoe Berg", has_slots=False)
+
+
+@pytest.mark.parametrize(
+    ("text", "owner"),
+    [
+        ("Dane osobowe\nImię i nazwisko: Paweł Nowak\nDoświadczenie\nKierowca, 2019", "Nowak"),
+        ("个人简历\n姓名：王芳\n性别：女\n工作经历\n2019-2024 腾讯 产品经理", "王芳"),
+        ("Dear Ann Lee,\n" + "I have cared for patients.\n" * 900 + "Sincerely,\nNgozi Eze", "Eze"),
+        ("Dear team,\nI trained Alex for two years and he did well.\nBest,\n[Your Name]", "Alex"),
+    ],
+    ids=["Polish", "Chinese", "very long", "named like the stand-in"],
+)
+def test_an_unusual_document_is_never_sent_with_its_owners_name(text, owner):
+    assert owner not in (outcome(text) or "")

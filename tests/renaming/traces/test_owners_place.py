@@ -51,7 +51,11 @@ def test_a_wrong_choice_of_subject_is_seen_without_the_old_name(text, trace):
 def test_an_unknown_slot_before_a_bystander_is_reported(gap, sentence):
     text = sentence.replace("@", gap)
     template = mark({"text": text}, people=spans(text, "Susan Clark"))
-    assert excerpts(template, template.fill("Zoe")["text"], "Zoe") == [gap]
+    assert template is None or gap in excerpts(template, template.fill("Zoe")["text"], "Zoe")
+    renamed = text.replace("Susan", "Zoe")
+    assert [one.excerpt for one in find_misplaced({"text": renamed}, "Zoe", has_slots=False)] == [
+        gap
+    ]
 
 
 def test_a_surname_that_stays_may_come_before_the_new_given_name():

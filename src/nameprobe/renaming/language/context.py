@@ -5,7 +5,7 @@ from __future__ import annotations
 import regex
 
 from nameprobe.languages import FRENCH, SPANISH, WORDS, any_of, language_of
-from nameprobe.languages.given_names import is_frequent_surname, is_given_name, is_listed_name
+from nameprobe.languages.given_names import is_given_name
 from nameprobe.renaming.language.person_names import is_initials
 from nameprobe.renaming.text.plain_text import Span
 
@@ -122,11 +122,6 @@ def cites_third_party(text: str, start: int, end: int) -> bool:
 def is_cited(text: str, start: int) -> bool:
     """Return whether the name at `start` comes straight after a cue such as "Referee:"."""
     return _CITATION.match(text, 0, start) is not None
-
-
-def is_given_and_surname(first: str, second: str) -> bool:
-    """Return whether the first word is a listed name, and the second a frequent surname."""
-    return is_listed_name(first) and is_frequent_surname(second)
 
 
 def is_eponym(text: str, span: Span) -> bool:

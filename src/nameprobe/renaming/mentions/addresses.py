@@ -92,7 +92,7 @@ def address_mentions(
 
 def _fullness(match: _AddressMatch) -> tuple[int, int, int]:
     whole = sum(map(str.isupper, match.pattern))
-    return whole, len(match.pattern), match.span[1] - match.span[0]
+    return whole, match.span[1] - match.span[0], len(match.pattern)
 
 
 def _best_matches(

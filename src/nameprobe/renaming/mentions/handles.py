@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
+from itertools import product
 
 import regex
 
 from nameprobe.languages import WORDS, any_of
-from nameprobe.languages.given_names import is_dictionary_word, is_listed_name
+from nameprobe.languages.given_names import is_dictionary_word, is_known_word
 from nameprobe.renaming.language.person_names import PersonName
 from nameprobe.renaming.mentions.addresses import spellings
 from nameprobe.renaming.rules import Example, Rule, RuleTable
@@ -22,8 +23,7 @@ _LABEL_BEFORE = regex.compile(
 _FIELD_START = regex.compile(r"(?r)(?:^|\n|[^\w\s,.:;-]|\b\w) {0,3}")
 _FIELD_END = regex.compile(r" ?(?:$|[\r\n:]|[^\w\s,.:;'’-])")
 _WORD = regex.compile(r"(?<![\p{L}\p{M}\p{N}])([A-Za-z]{3,40})(\d{0,6})(?![\p{L}\p{M}\p{N}])")
-# A handle built from a name of this many letters is unlikely to be an ordinary word.
-_DISTINCTIVE = 6
+_DISTINCTIVE = 5  # A shorter word may be an abbreviation that no dictionary has.
 # Only this many people are searched for inside words, because each costs a pass over the text.
 _SEARCHED_INSIDE_WORDS = 50
 
@@ -43,8 +43,7 @@ class _HandleSearch:
         self._source, self._text, self._people = source, source.text, people
         self._mailboxes = mailboxes(source.text, addresses)
         self._given_names = {given for name in people for given in spellings(name)["G"]}
-        # This maps each short form to whether it is too distinctive to be an ordinary word.
-        self._short_forms = dict(form for name in people for form in _shortened(name))
+        self._short_forms = {form for name in people for form in _shortened(name)}
 
     def joined_names(self) -> Iterator[Span]:
         """Yield words such as janedoe and jane-doe, wherever they stand."""
@@ -75,9 +74,9 @@ class _HandleSearch:
             elif word in self._short_forms:
                 is_handle = digits or _LABEL_BEFORE.match(self._text, 0, found.start())
                 is_likely = (
-                    self._short_forms[word]
-                    or word in self._mailboxes
+                    word in self._mailboxes
                     or _is_field(self._text, found.span())
+                    or (len(word) >= _DISTINCTIVE and not is_known_word(word, self._text))
                 )
                 if is_handle or (is_likely and found[1].islower() and not is_dictionary_word(word)):
                     yield found.span()
@@ -87,20 +86,12 @@ class _HandleSearch:
         return not self._given_names.isdisjoint(word[:-n] for n in (2, 3) if len(word) > n + 3)
 
 
-def _shortened(name: PersonName) -> Iterator[tuple[str, bool]]:
-    """Yield forms such as jdoe, jmdoe, doej and janed, each with whether it is distinctive."""
+def _shortened(name: PersonName) -> Iterator[str]:
+    """Yield forms such as jdoe, jmdoe, doej, janed and janemariedoe."""
     ways = spellings(name)
-    middles = ["", *(middle[0] for middle in ways["M"]), *(m[0].lower() for m in name.middle)]
-    for surname in ways["S"]:
-        for given in ways["G"]:
-            yield given + surname[0], len(given) >= _DISTINCTIVE and surname[0] != "s"
-            yield surname + given[0], False
-            is_rare = len(surname) > 3 and not is_dictionary_word(surname)
-            for middle in middles:
-                form = given[0] + middle + surname
-                yield form, (is_rare and not is_listed_name(form)) or len(surname) >= _DISTINCTIVE
-            for whole in (given + surname, surname + given):
-                yield whole, len(whole) >= _DISTINCTIVE
+    for given, middle, surname in product(ways["G"], ["", *ways["M"], *ways["m"]], ways["S"]):
+        yield from (given + middle + surname, given[0] + middle + surname, surname + given)
+        yield from (given + (middle or surname)[0], surname + given[0])
 
 
 def _is_field(text: str, span: Span) -> bool:

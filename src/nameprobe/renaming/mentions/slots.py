@@ -9,7 +9,6 @@ import regex
 from nameprobe.languages import WORDS, any_of
 from nameprobe.renaming.language import context
 from nameprobe.renaming.mentions.mention import Mention, format_field
-from nameprobe.renaming.subject.phrases import count_purposes, follows_greeting_or_closing
 from nameprobe.renaming.text.addresses import find_addresses
 from nameprobe.renaming.text.plain_text import Span
 from nameprobe.renaming.text.searching import SearchText, TakenSpans
@@ -40,6 +39,13 @@ _PLACEHOLDER = regex.compile(
     rf"«{_KEY}»|\*\|{_KEY}\|\*|(?P<code>\{{\{{ ?{_KEY} ?\}}\}}|\$\{{{_KEY}\}}|\{{ {_KEY} \}}))"
 )
 _WRITERS = ("your", "sender", "author")
+_FRAME = regex.compile(
+    rf"(?ri)\b{any_of(WORDS.greetings | WORDS.closings | WORDS.introductions)}[*_,.!:\s]{{0,20}}"
+)
+_VOUCHING, _OWN_BUSINESS = (
+    regex.compile(rf"(?i)\b{any_of(phrases)}(?!\p{{L}})")
+    for phrases in (WORDS.recommending, WORDS.own_business)
+)
 _LINE_START = regex.compile(r"(?r)[^\n]{0,200}")
 
 
@@ -67,10 +73,10 @@ def find_placeholders(source: SearchText) -> list[Mention]:
     return _mentions(source.column, source.original, _placeholders_in(source), "placeholder")
 
 
-def frames_letter(text: str, span: Span) -> bool:
+def _frames_letter(text: str, span: Span) -> bool:
     """Return whether a placeholder stands for a letter's writer or for its reader."""
     is_writers = text[slice(*span)].lower().lstrip("[<{%«*| ").startswith(_WRITERS)
-    return is_writers or follows_greeting_or_closing(text, span[0])
+    return is_writers or _FRAME.match(text, 0, span[0]) is not None
 
 
 def _placeholders_in(source: SearchText) -> list[_Slot]:
@@ -85,11 +91,11 @@ def _placeholders_in(source: SearchText) -> list[_Slot]:
     spellings: dict[str, str] = {}
     tags = {tag.lower() for tag in regex.findall(r"</(\w+)>", text)}
     matches = list(_PLACEHOLDER.finditer(text))
-    recommending, own_business = count_purposes(text) if matches else (0, 0)
+    is_reference = matches and len(_VOUCHING.findall(text)) > len(_OWN_BUSINESS.findall(text))
     for found in matches:
         # A reference is about neither its writer nor its reader, and may have half of a real name.
-        if recommending > own_business and (
-            frames_letter(text, found.span())
+        if is_reference and (
+            _frames_letter(text, found.span())
             or context.is_namelike(context.word_before(text, found.start()))
         ):
             continue

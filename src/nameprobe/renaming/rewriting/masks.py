@@ -42,6 +42,10 @@ class MaskableDocument:
             if name
             else find_subject(self._sources, FileDetails())
         )
+        if self._subject is None and spans:
+            # Where nobody is shown to be the subject, hiding a wrong name is the smaller error.
+            people = given_subject(self._sources, None).people[1:]
+            self._subject = Subject(people, ()) if people else None
 
     @property
     def needs_finder(self) -> bool:
@@ -82,20 +86,20 @@ class MaskableDocument:
 
 
 def _doubtful(source: SearchText, name: PersonName, found: Sequence[Mention]) -> Iterator[Mention]:
-    """Yield masks for the parts of the name that may be a place or a word, as "Sofia" may.
+    """Yield masks for a given name that may be a place or a word, as "Sofia" may.
 
     Renaming leaves those, and sets the document aside. A mask has to decide, and in a document
-    about Sofia the word is seldom the city.
+    about Sofia the word is seldom the city. A bare surname is another matter: to hide the state in
+    "Seattle, Washington" from only some names would itself make a gap.
     """
     text, taken = source.text, TakenSpans(len(source.original), (one.span for one in found))
-    for part in filter(None, (name.given, name.surname)):
-        for span in source.find(part):
-            place, before = source.original_span(span), context.word_before(text, span[0])
-            if taken.overlap(place) or not text[span[0]].isupper() or before.lower() in _AT:
-                continue
-            is_thing = context.is_place(text, span) or context.is_employer(text, span)
-            if not is_thing and word_use(source, span, is_surname=part != name.given) == "doubtful":
-                yield Mention(source.column, source.as_written(span), *place, NAME_MASK, NAME_MASK)
+    for span in source.find(name.given):
+        place, before = source.original_span(span), context.word_before(text, span[0])
+        if taken.overlap(place) or not text[span[0]].isupper() or before.lower() in _AT:
+            continue
+        is_thing = context.is_place(text, span) or context.is_employer(text, span)
+        if not is_thing and word_use(source, span, is_surname=False) == "doubtful":
+            yield Mention(source.column, source.as_written(span), *place, NAME_MASK, NAME_MASK)
 
 
 def _without_overlaps(changes: Sequence[Mention]) -> Iterator[Mention]:

@@ -2,28 +2,30 @@
 
 from __future__ import annotations
 
-from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from nameprobe.languages import WORDS
 from nameprobe.languages.given_names import is_listed_name
-from nameprobe.renaming.language.person_names import PersonName
+from nameprobe.renaming.language import context
+from nameprobe.renaming.language.person_names import PersonName, parse_name
+from nameprobe.renaming.subject.candidates import may_mean
 from nameprobe.renaming.subject.document import Document, FileDetails
-from nameprobe.renaming.subject.evidence import Evidence
-from nameprobe.renaming.subject.name_column import completed, named_person
+from nameprobe.renaming.subject.name_column import named_person
 from nameprobe.renaming.subject.other_names import with_other_names
-from nameprobe.renaming.subject.people import group_names, with_corrected_surnames
-from nameprobe.renaming.subject.phrases import READERS_BUSINESS
-from nameprobe.renaming.subject.positions import CONFIRMING_RULES, POSITION_RULES
+from nameprobe.renaming.subject.people import (
+    group_names,
+    with_corrected_surnames,
+    with_mailbox_surname,
+)
+from nameprobe.renaming.subject.ranking import Ranking
+from nameprobe.renaming.subject.written_names import name_at
+from nameprobe.renaming.text.plain_text import Span
 from nameprobe.renaming.text.searching import SearchText
 
-# A name needs this weight to be the subject's: a position, and something that confirms it.
-_ENOUGH = 3
-# The evidence disagrees unless the subject leads everyone else who has enough by this much.
-_LEAD = 2
-_LAYOUT = {"largest type", "heading", "labelled field"}
-_OWN_STATEMENTS = {*_LAYOUT, "self-introduction"}
 _FIRST_NAMED = "first person named"
+_UNSEEN = "someone who was not found"
+_STAND_INS = [parse_name(name) for name in ("Alex Whitlock", "Leslie Pemberton", "Dana Ashworth")]
 
 # A name is one cell of a name column, or the two cells of a given name and a surname.
 NameCells = str | tuple[str, str]
@@ -35,14 +37,9 @@ class Subject:
 
     # The subject comes first, and has an empty name if only slots stand for them.
     people: Sequence[PersonName]
-    evidence: tuple[str, ...]  # These are the names of the rules that speak for the subject.
+    evidence: tuple[str, ...]  # These are the kinds of evidence that speak for the subject.
     rivals: tuple[str, ...] = ()  # The evidence also points to these people.
     needs_finder: bool = False  # The finder could change the choice.
-
-    @property
-    def names_itself(self) -> bool:
-        """Return whether the document's layout or its writer states the subject's name."""
-        return not self.rivals and not _OWN_STATEMENTS.isdisjoint(self.evidence)
 
 
 def given_subject(sources: Sequence[SearchText], name: NameCells | None) -> Subject:
@@ -54,88 +51,91 @@ def given_subject(sources: Sequence[SearchText], name: NameCells | None) -> Subj
 
 
 def find_subject(sources: Sequence[SearchText], file: FileDetails) -> Subject | None:
-    """Return the subject for whom the document gives most evidence, or None if it names nobody."""
-    evidence = Evidence(Document(sources, file))
-    weights, rules = _weigh(evidence)
-    ranked = [name for name, weight in weights.most_common() if weight >= _ENOUGH]
-    if ranked:
-        best = ranked[0]
-        rivals = [name for name in ranked[1:] if weights[name] > weights[best] - _LEAD]
-        if "address" in rules[best]:  # The layout alone, as of a firm's name, does not rival that.
-            rivals = [name for name in rivals if not _LAYOUT.issuperset(rules[name])]
-        rivals += evidence.rivals_of(best)
-        rivals += evidence.on_other_lines(best) if rules[best] == ["heading", "known name"] else []
-    elif named := list(evidence.first_named()):
-        # A full name in the owner's place outweighs this guess, even if nothing confirms it. So
-        # does any other name in a text that someone writes about themself.
-        best, rivals = named[0], [name for name in weights if name.surname]
-        rivals += [*weights, *evidence.unexplained()] if evidence.is_personal() else []
-        rules[best] = [_FIRST_NAMED]
+    """Return the likeliest subject, with any rivals, or None if the document names nobody.
+
+    Nobody has a role in a story or a remark, so there the subject is the finder's first person.
+    """
+    ranking, found = Ranking(Document(sources, file)), _found_people(sources)
+    is_remark = ranking.may_be_remark
+    # In a remark, only the finder can show that a word is a name.
+    has_subject = ranking.has_subject and not ranking.is_story
+    marked = [one for one in found if has_subject and may_mean(ranking.name, one)]
+    if has_subject and (not is_remark or (marked and ranking.is_sure)):
+        is_as_marked = is_remark and (len(marked) > 1 or marked[0].words >= ranking.name.words)
+        name, evidence = marked[0] if is_as_marked else ranking.name, ranking.evidence
+        rivals = [] if ranking.is_sure else [other.whole for other in ranking.rivals] or [_UNSEEN]
+    elif is_remark and (first := _first_named(sources, found, ranking)):
+        name, evidence = first, (_FIRST_NAMED,)
+        rivals = [other.whole for other in ranking.subjects_of_remark if not may_mean(other, name)]
     else:
         return None
-    names = tuple(dict.fromkeys(name.whole for name in rivals if name != best))
-    if not ranked and evidence.is_personal():
-        names += tuple(w for w in evidence.document.uncapitalised_names() if w not in best.words)
-    if not ranked and evidence.has_unknown_address():
-        names += ("the owner of an address",)
-    if evidence.may_hide_subject(best):
-        names += ("someone of whom the letter speaks",)
-    is_laid_out = not _LAYOUT.isdisjoint(rules[best]) and len(set(rules[best]) - _LAYOUT) > 0
-    is_agreed = "largest type" in rules[best] or not {"address", "labelled field"}.isdisjoint(
-        rules[best]
-    )
-    found = _found_people(sources)
-    subject = completed(evidence.with_other_part(best), sources, found)
-    people = with_other_names(_with_others(subject, found, best), [one.text for one in sources])
-    # Only the finder can tell whether a letter speaks of someone with a name that no list has.
-    is_open_letter = (
-        best in evidence.signing() and evidence.vouching >= 0 and evidence.document.greetings
-    )
-    is_settled = (
-        is_laid_out and is_agreed and not (names or is_open_letter or evidence.vouching > 0)
-    )
-    return Subject(people, tuple(rules[best]), names, needs_finder=not is_settled)
+    subject = with_corrected_surnames([with_mailbox_surname(name, sources)], sources)[0]
+    people = with_other_names(_with_others(subject, found, name), [one.text for one in sources])
+    return Subject(people, evidence, tuple(rivals), needs_finder=is_remark)
 
 
-def placeholder_subject(
-    sources: Sequence[SearchText], file: FileDetails, *, only_frames: bool
+def _first_named(
+    sources: Sequence[SearchText], found: Sequence[PersonName], ranking: Ranking
+) -> PersonName | None:
+    """Return the finder's first person who is not a referee, a chat's agent or the like."""
+    agents = ranking.parties if ranking.genres["chat"] > 0.5 and not ranking.has_subject else []
+    cited = [
+        _marked(source.text, *span)
+        for source in sources
+        for span in source.people
+        if context.is_cited(source.text, span[0])
+    ]
+    return next(
+        (
+            name
+            for name in found
+            if name not in cited and not any(may_mean(one, name) for one in agents)
+        ),
+        None,
+    )
+
+
+def subject_beside_placeholders(
+    sources: Sequence[SearchText], file: FileDetails, placeholders: Sequence[Sequence[Span]]
 ) -> Subject:
-    """Return the subject for whom placeholders stand.
+    """Return the subject of a document that has placeholders, at these spans of each column.
 
-    If they only open or sign a letter that states no business, it may be about anyone whom it
-    names. The finder is needed only to find such a person, or to confirm a name in the heading.
+    The placeholders compete under a stand-in name, and win unless a real person could be meant.
     """
-    evidence = Evidence(document := Document(sources, file))
-    is_open = only_frames and not (document.purposes[1] or READERS_BUSINESS.search(document.text))
-    rivals = tuple(name.whole for name in evidence.unexplained() if is_open)
-    has_owner = any(not _OWN_STATEMENTS.isdisjoint(own) for own in _weigh(evidence)[1].values())
-    needs_finder = has_owner or (is_open and document.has_unknown_capitals())
-    return Subject(given_subject(sources, None).people, ("placeholder",), rivals, needs_finder)
-
-
-def _weigh(evidence: Evidence) -> tuple[Counter[PersonName], dict[PersonName, list[str]]]:
-    """Return the weight of each name that stands in some position, and the rules that gave it."""
-    weights, rules, others = Counter[PersonName](), defaultdict(list), evidence.others()
-    for position in POSITION_RULES:
-        for name in dict.fromkeys(position.matcher.find(evidence)):
-            if name not in others:
-                weights[name] += position.matcher.weight
-                rules[name].append(position.name)
-    for name in weights:
-        confirming = [rule.name for rule in CONFIRMING_RULES if rule.matcher(evidence, name)]
-        weights[name] += len(confirming)
-        rules[name] += confirming
-    return weights, rules
+    text = " ".join(source.text for source in sources).lower()
+    stand_in = min(_STAND_INS, key=lambda name: sum(word in text for word in name.words))
+    filled = [
+        source.edited([(source.plain_span(span), stand_in.whole) for span in spans])
+        for source, spans in zip(sources, placeholders, strict=True)
+    ]
+    ranking = Ranking(Document(filled, file))
+    people = [ranking.name, *ranking.rivals] if ranking.has_subject and not ranking.is_story else []
+    real = tuple(name.whole for name in people if not name.words & stand_in.words)
+    if real and ranking.is_sure and (subject := find_subject(sources, file)):
+        return subject
+    return Subject(given_subject(sources, None).people, ("placeholder",), real)
 
 
 def _found_people(sources: Sequence[SearchText]) -> list[PersonName]:
     """Return the people in the finder's spans, in order, each under their fullest name."""
-    if not any(source.people for source in sources):
-        return []
-    written = Document(sources, FileDetails()).found
-    fullest = group_names(written)
-    people = list(dict.fromkeys(fullest[one.name] for one in written))
-    return with_corrected_surnames(people, sources)
+    marked = (_marked(source.text, *span) for source in sources for span in sorted(source.people))
+    names = [name for name in marked if not name.words <= WORDS.ordinary]
+    people = dict.fromkeys(map(group_names(names).__getitem__, names))
+    return with_corrected_surnames(list(people), sources)
+
+
+def _marked(text: str, start: int, end: int) -> PersonName:
+    """Return the name in a finder's span, which may open with a greeting or stop at a particle."""
+    title, words = context.title_before(text, start), text[start:end].lower().split()
+    is_opening = words[0] in WORDS.non_name_words or context.is_title(text, words[0].rstrip("."))
+    if is_opening and " " in text[start : end - 1]:
+        return _marked(text, text.index(" ", start, end - 1) + 1, end)
+    is_cut = not WORDS.particles.isdisjoint((words[-1], context.word_after(text, end)))
+    if is_cut and (written := name_at(text, start)):
+        return written.name
+    name = parse_name(text[start:end])
+    is_surname = title and not name.surname and title not in WORDS.given_name_titles
+    return PersonName(surname=name.given) if is_surname else name
 
 
 def _with_others(

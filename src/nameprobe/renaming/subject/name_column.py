@@ -13,6 +13,7 @@ from nameprobe.languages.given_names import (
     is_dictionary_word,
     is_frequent_surname,
     is_given_name,
+    is_known_word,
     is_listed_name,
     is_ordinary_word,
 )
@@ -93,11 +94,21 @@ def _from_heading(name: PersonName, sources: Sequence[SearchText]) -> PersonName
     if is_initials(name.given) and heading.covers(name):
         return heading
     if name.words < heading.words:
-        return _with_more_names(name, heading)
+        return _with_more_names(name, heading) if _adds_names(heading, name, sources) else name
     if fold(name.given) == fold(heading.given) and not _is_written(name, sources):
         # The column's surname may be an earlier one, such as the name before a marriage.
         return replace(heading, birth_surnames=(name.surname,))
     return name
+
+
+def _adds_names(heading: PersonName, known: PersonName, sources: Sequence[SearchText]) -> bool:
+    """Return whether the heading's further words could be names, as "Name" and "BA" could not."""
+    written = heading.whole.split()
+    added = [word for word in written if not PersonName(word).words <= known.words]
+    is_acronym = added[-1].isupper() and not written[written.index(added[-1]) - 1].isupper()
+    is_word = added[0] == written[0] and is_known_word(added[0], sources[0].text)
+    is_label = added[0].lower() in WORDS.name_labels
+    return not (is_acronym or is_label or (is_word and not is_listed_name(added[0])))
 
 
 def _is_written(name: PersonName, sources: Sequence[SearchText]) -> bool:

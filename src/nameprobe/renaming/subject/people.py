@@ -17,44 +17,36 @@ from nameprobe.renaming.language.person_names import (
     PersonName,
     is_initials,
 )
-from nameprobe.renaming.subject.written_names import WrittenName
 from nameprobe.renaming.text.addresses import find_addresses, mailboxes
 from nameprobe.renaming.text.searching import SearchText, fold, to_ascii
 
 _MAILBOX = regex.compile(r"(?i)(?:\S*/)?([a-z]+)(?:[._]([a-z]+))?\d*(?:@|(?<=/[\w.]+)$)")
 
 
-def group_names(written: Sequence[WrittenName]) -> dict[PersonName, PersonName]:
-    """Map each way in which a name is written to the fullest name of the same person.
-
-    A name whose end is certain is preferred to a longer one that may have run into the next word.
-    """
-    delimited = {one.name for one in written if one.is_delimited}
+def group_names(names: Sequence[PersonName]) -> dict[PersonName, PersonName]:
+    """Map each way in which a name is written to the fullest name of the same person."""
 
     def fullness(name: PersonName) -> tuple[int, ...]:
         spelled = sum(not is_initials(part) for part in (name.given, name.surname) if part)
         parts = bool(name.surname), bool(name.given)
         length = len(name.whole.split())
-        return spelled, *parts, name in delimited, length, not name.whole.islower()
+        return spelled, *parts, length, not name.whole.islower()
 
     def includes(person: PersonName, name: PersonName) -> bool:
         is_inside = bool(name.words) and name.words <= person.words and not is_initials(name.given)
         family_first = PersonName((*person.middle, person.surname)[0], person.given)
         return (
             is_inside
-            or (
-                _first_word(name) in person.words and (len(name.words) < 2 or name not in delimited)
-            )
+            or (_first_word(name) in person.words and len(name.words) < 2)
             or _joined(person) == _joined(name)
             or person.covers(name)
             or (bool(person.surname) and is_initials(name.given) and family_first.covers(name))
-            or (name not in delimited and name.covers(person))
         )
 
     fullest: dict[PersonName, PersonName] = {}
     by_word: dict[str, list[PersonName]] = defaultdict(list)
     rank: dict[PersonName, int] = {}
-    for name in sorted(dict.fromkeys(one.name for one in written), key=fullness, reverse=True):
+    for name in sorted(dict.fromkeys(names), key=fullness, reverse=True):
         given, surname = fold(name.given), fold(name.surname)
         words = [*fold(name.whole).split(), given, surname, _joined(name), _first_word(name)]
         words += [" ".join(sorted((start, surname))) for start in (given, given[:1])]

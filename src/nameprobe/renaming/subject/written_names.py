@@ -1,8 +1,9 @@
-"""Read names from a text without a model: after a cue, on a line of their own, or in a title."""
+"""Read names from a text without a model: at an offset, in a field, or on a line of their own."""
 
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
+from functools import lru_cache
 from itertools import islice
 from typing import NamedTuple
 
@@ -22,7 +23,7 @@ from nameprobe.renaming.language.person_names import (
     is_initials,
     parse_name,
 )
-from nameprobe.renaming.text.plain_text import PlainText, Span
+from nameprobe.renaming.text.plain_text import Span
 from nameprobe.renaming.text.searching import UMLAUTS, to_ascii
 
 LINE = regex.compile(r"[^\r\n]*\S")
@@ -30,7 +31,6 @@ HEADER_LINES = 6
 
 # A word also ends where its case changes, because extraction can join it to the next line.
 _GLUE = r"(?<=\p{Ll}{3})(?<!Mac|Fitz)(?=\p{Lu})|(?<=\p{Lu}{3})(?=\p{Lu}\p{Ll})"
-GLUE = regex.compile(_GLUE)
 _LETTERS = rf"[\p{{L}}\p{{M}}](?:(?!{_GLUE})[\p{{L}}\p{{M}}])*+"
 _TOKEN = regex.compile(
     r"(?:[^\S\r\n]{0,3}|(?<=[^\n]{70})\r?\n)((?i:(?:in )?['’]t)\b|\p{Lu}\.(?:-?\p{Lu}\.)*"
@@ -45,7 +45,6 @@ _VALUE = regex.compile(r" #?\d| ?:")
 _YEAR = regex.compile(r"[,|( ]{1,3}(?:19|20)\d\d ?[-–)]")
 # This matches the end of a sentence of several words, or words that have lost their spaces.
 _PROSE = regex.compile(r"[.!?](?<=(?: \S{1,30}){6})(?<=[\p{Ll})]{3}.|\).)(?: |$)|\p{L}{35}")
-_FRAGMENT = regex.compile(r"(?<=\p{L}) (\p{Ll}+)\b")
 _NOT_NAMES = WORDS.ordinary | WORDS.institutions | WORDS.trades
 _CONTRACTION = regex.compile(r"(?i)(?:i|we|you|they)['’](?:m|d|ll|re|ve)|\w+n['’]t")
 _COURTESIES = WORDS.greetings | WORDS.closings
@@ -56,7 +55,7 @@ _LONGEST_NAME = 40
 class WrittenName(NamedTuple):
     span: Span
     name: PersonName
-    # The name fills a line or a field, or the finder marked it, so its end is not a guess.
+    # The name fills a line or a field, so its end is not a guess.
     is_delimited: bool = False
     has_title: bool = False
 
@@ -181,22 +180,6 @@ def header_lines(text: str) -> list[Span]:
     return lines[: next(cues, len(lines))]
 
 
-def name_in_title(title: str) -> PersonName | None:
-    """Return the first name in a title such as "CV of Jane Doe", or None if it has none."""
-
-    def rejoined(fragment: regex.Match[str]) -> str:
-        is_word = is_dictionary_word(fragment[1]) or fragment[1] in WORDS.particles
-        return fragment[0] if is_word else fragment[1]
-
-    text = _FRAGMENT.sub(rejoined, " ".join(PlainText(title).text.split()))
-    starts = [word.start() for word in regex.finditer(r"\S+", text)]
-    if len(starts) > 2 * _MOST_WORDS:
-        return None
-    found = (name_in_field(text, start) or name_at(text, start) for start in starts)
-    names = (one.name for one in found if one and (one.is_delimited or one.name.surname))
-    return next(names, None)
-
-
 def split_run_together(name: PersonName, elsewhere: str) -> PersonName:
     """Split a name that has lost its space, such as TARIQMANSOUR, where something shows the place.
 
@@ -215,6 +198,7 @@ def split_run_together(name: PersonName, elsewhere: str) -> PersonName:
     return name
 
 
+@lru_cache(maxsize=1024)
 def spelled_forms(name: PersonName) -> set[str]:
     """Return the letters with which an address or a file's name may spell a person's name."""
 

@@ -125,7 +125,8 @@ def _attach_accent(found: regex.Match[str], _: bool) -> Iterator[Edit]:
     """Put an accent on the letter after it, which is where PDFs made with LaTeX have the letter."""
     accent, letter = found[0][0], found[0][-1].replace("ı", "i")
     combining = _COMBINING.get(accent) or unicodedata.normalize("NFKD", accent)[1]
-    if len(accented := unicodedata.normalize("NFC", letter + combining)) == 1:
+    accented = unicodedata.normalize("NFC", letter + combining)
+    if len(accented) == 1 or not letter.isascii():
         yield found.span(), accented
 
 
@@ -176,7 +177,7 @@ DECODING_RULES: RuleTable[_Decoder] = RuleTable(
         "accent before its letter",
         # The lookarounds spare an acute accent typed for an apostrophe, and Markdown's code.
         _Decoder(
-            r"(?:[¨ˆ˜ˇ˘¸˙]|´(?![st]\b)|`(?<=\p{L}`)(?<!(?<!\p{L})`[^`\n]{0,80}`)) ?[A-Za-zı]",
+            r"(?:[¨ˆ˜ˇ˘¸˙]|´(?![st]\b)|`(?<=\p{L}`)(?<!(?<!\p{L})`[^`\n]{0,80}`)) ?\p{Latin}",
             _attach_accent,
         ),
         Example("Jos´e G¨ ul", "José Gül"),

@@ -19,6 +19,7 @@ from nameprobe.languages.given_names import (
     is_dictionary_word,
     is_frequent_surname,
     is_given_name,
+    is_known_word,
     is_listed_name,
 )
 from nameprobe.renaming.rules import Example, Rule, RuleTable
@@ -61,9 +62,11 @@ _UNKNOWN_SLOT = regex.compile(
     rf"(?<=\b(?i:met|dear|hi|hello|i am|name is) ){_GAP}"
     rf"|(?<=^|\n|[.!?] ){_GAP}(?= (?:is|was|has|met|[a-z]+ed)\b|'s\b)"
 )
-_PARTICLE = any_of(WORDS.particles)
+_PARTICLE = any_of(WORDS.particles | {"y"})
 _LAST_WORD = regex.compile(r"(?r)([A-Z]?[a-z]{3,20})[ ._]?")
+_OWN_LINE = regex.compile(r"(?<=(?:^|\n)\W*(?:\w+ )?)\w+(?: \w+){1,3}\W*?(?:$|\n)")
 _HEADER_LINES = 6
+_LONGEST_GERMAN_NAME = 9
 _PLACES_READ = 50
 _LONGEST_LETTER = 6_000
 
@@ -260,26 +263,48 @@ class _Page(AsciiText):
             is_in_sentence = not word[0].endswith(".") or (
                 word[1].islower() and self.text[start].islower()
             )
-            if is_cased_alike and is_in_sentence and (is_listed_name(word[1]) or is_titled):
+            is_rare = word[0].endswith(" ") and word[1].istitle() and self._is_rare(word[1])
+            if (
+                is_cased_alike
+                and is_in_sentence
+                and (is_listed_name(word[1]) or is_titled or is_rare)
+            ):
                 yield word.span(1)
-        for _, end in self.places[:_PLACES_READ] if len(self._new) > 1 else ():
+        for start, end in self.places[:_PLACES_READ] if len(self._new) > 1 else ():
             has_surname = any(
                 self.text[slice(*one)].lower() == self._new[-1] for one in self.places[:4]
             )
             gap = " " if has_surname else r"\s{1,4}"
             found = regex.match(
-                rf"{gap}(?:{_PARTICLE}\s+){{0,2}}([A-Z][A-Za-z]+)(?:[* ]*(?:$|[\r\n,.|])| [a-z])",
+                rf"{gap}(?:{_PARTICLE}\s+){{0,2}}([A-Z][A-Za-z]+)(?:[* ]*(?:$|[\r\n,.:|])| [a-z])",
                 self.text,
                 pos=end,
             )
             if found and not self._is_new(found[1]):
                 is_listed = is_listed_name(found[1]) and not is_dictionary_word(found[1])
                 is_last = not found[0][-1].islower() and is_frequent_surname(found[1])
-                # Inside a sentence, only German gives a capital to a word that is no name.
-                is_rare = found[0][-1].islower() and found[0][0] == " " and found[1].istitle()
-                is_rare &= not (self._known or self._has_slots or is_dictionary_word(found[1]))
-                if is_listed or is_last or (is_rare and language_of(self.decoded) is not GERMAN):
+                # On the name's own line, a particle is a surname or opens one.
+                is_linked = found[1].lower() in WORDS.particles or len(found[0].split()) > 1
+                is_last |= (
+                    is_linked
+                    and not self._known
+                    and bool(_OWN_LINE.match(self.text, start))
+                    and found[0][0] == " "
+                )
+                is_cased_alike = found[1].isupper() == self.text[end - 1].isupper()
+                if (
+                    is_listed
+                    or is_last
+                    or (found[0][0] == " " and is_cased_alike and self._is_rare(found[1]))
+                ):
                     yield found.span(1)
+
+    def _is_rare(self, word: str) -> bool:
+        """Return whether a word is in no dictionary, beside a name that the user has not given."""
+        is_given = self._known or self._has_slots or word.lower() in WORDS.ordinary
+        # German has more compound nouns than any dictionary, and gives them all a capital.
+        is_compound = language_of(self.decoded) is GERMAN and len(word) > _LONGEST_GERMAN_NAME
+        return not (is_given or is_compound or is_known_word(word, self.decoded))
 
     def unknown_slot(self) -> Iterator[_Span]:
         end = self.places[0][0] if self.places and not self._has_slots else 0
