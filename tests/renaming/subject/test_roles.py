@@ -165,3 +165,8 @@ def test_the_guard_finds_the_rest_of_a_name_on_its_line(left):
 )
 def test_an_unusual_document_is_never_sent_with_its_owners_name(text, owner):
     assert owner not in (outcome(text) or "")
+
+
+def test_a_surname_with_a_particle_is_found_in_a_field_of_its_own():
+    text = "Datos personales\nNombre: {}\nApellidos: {}\nDomicilio: San Martín 14, Rosario"
+    assert outcome(text.format("Ife", "van Wijngaarden")) == text.format("Zoe", "Berg")

@@ -6,6 +6,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property, lru_cache
+from itertools import pairwise
 from typing import Literal
 
 import regex
@@ -47,7 +48,7 @@ _TAGS = (
     *("senior_roles", "helping", "readers_business", "readers_possessives", "after_own_name"),
     *("male_kin", "female_kin"),
 )
-_NAME_LABELS = {"name_labels", "given_name_labels", "surname_labels"}
+_PART_LABELS = {"given": "given_name_labels", "surname": "surname_labels"}
 _SAME_SIZE = 0.9  # Type of this share of the largest size counts as the largest.
 _CHARACTERS_READ = 20_000
 _LONGEST_PHRASE = 5
@@ -160,15 +161,17 @@ class Document:
 
     @cached_property
     def name_fields(self) -> dict[str, int]:
-        """Return the index of the word in the first field for a given name, and for a surname."""
-        found: dict[str, int] = {}
-        for index, word in enumerate(self.tokens[2:], 2):
-            label, colon = self.tokens[index - 2 : index]
-            is_value = colon.key == ":" and word.kind == "word" and word.text.istitle()
-            for part, tag in (("given", "given_name_labels"), ("surname", "surname_labels")):
-                if is_value and not word.is_link and _NAME_LABELS.intersection(label.tags) == {tag}:
-                    found.setdefault(part, index)
-        return found
+        """Return the index of the given name and of the surname, if a form has a field for each."""
+        tokens, found = self.tokens, dict[str, int]()
+        for at, (label, colon) in enumerate(pairwise(tokens)):
+            values = range(at + 2, min(at + 5, len(tokens)) if colon.key == ":" else 0)
+            index = next((index for index in values if not tokens[index].is_link), None)
+            if index and tokens[index].kind == "word" and tokens[index].text.istitle():
+                for part, tag in _PART_LABELS.items():
+                    if tag in label.tags:
+                        found.setdefault(part, index)
+        # Alone, a label such as the French "Nom" is followed by the whole name.
+        return found if len(set(found.values())) == len(_PART_LABELS) else {}
 
     def written(self, first: int, last: int) -> str:
         """Return the tokens from one index to another, with single spaces between them."""

@@ -31,6 +31,7 @@ from nameprobe.renaming.text.plain_text import Span
 from nameprobe.renaming.text.searching import SearchText, fold, to_ascii
 
 _PLACES_READ = 20
+_LONGEST_GIVEN_NAME = 11  # A longer word that no list has is taken for a compound noun.
 
 
 def named_person(
@@ -106,7 +107,8 @@ def _adds_names(heading: PersonName, known: PersonName, sources: Sequence[Search
     written = heading.whole.split()
     added = [word for word in written if not PersonName(word).words <= known.words]
     is_acronym = added[-1].isupper() and not written[written.index(added[-1]) - 1].isupper()
-    is_word = added[0] == written[0] and is_known_word(added[0], sources[0].text)
+    is_known = len(added[0]) > _LONGEST_GIVEN_NAME or is_known_word(added[0], sources[0].text)
+    is_word = added[0] == written[0] and is_known
     is_label = added[0].lower() in WORDS.name_labels
     return not (is_acronym or is_label or (is_word and not is_listed_name(added[0])))
 

@@ -61,14 +61,10 @@ class Ranking:
         probabilities = weights.subject.probabilities(list(self._measures.values()))
         ranked = zip(self._measures, probabilities, strict=True)
         self.candidates = dict(sorted(ranked, key=lambda item: -item[1]))
-        # A plain word can head a line or spell an address, but it does not compete with a name.
+        # Plain words can head a line or spell an address, but they do not compete with a name.
         names = {one: own for one, own in self.candidates.items() if not is_plain_word(one.name)}
-        if max(names.values(), default=0) > _LEAD:
-            self.candidates = {
-                one: own
-                for one, own in self.candidates.items()
-                if one in names or len(one.name.words) > 1
-            }
+        if max(names.values(), default=0) > _CONCEIVABLE:
+            self.candidates = names
 
     @cached_property
     def _laid_out(self) -> list[Candidate]:
@@ -130,7 +126,9 @@ class Ranking:
     @property
     def rivals(self) -> list[PersonName]:
         """Return the other people who are likely enough to put the choice in doubt."""
-        least = max(self.candidates[self.best] - _LEAD, 0.05)
+        # Anyone else could be the other half of a name that lacks one.
+        is_whole = len(self.name.words) > 1
+        least = max(self.candidates[self.best] - _LEAD, 0.05) if is_whole else _CONCEIVABLE
         likely = (one for one, probability in self.candidates.items() if probability > least)
         others = [one.name for one in self._laid_out or likely if one is not self.best]
         if self.genres["cv"] > 0.5 and len(self.name.words) < 2 and "address" not in self.evidence:

@@ -65,6 +65,8 @@ _UNKNOWN_SLOT = regex.compile(
 _PARTICLE = any_of(WORDS.particles | {"y"})
 _LAST_WORD = regex.compile(r"(?r)([A-Z]?[a-z]{3,20})[ ._]?")
 _OWN_LINE = regex.compile(r"(?<=(?:^|\n)\W*(?:\w+ )?)\w+(?: \w+){1,3}\W*?(?:$|\n)")
+_WORD_BEFORE = regex.compile(rf"(?r)\b([A-Z][A-Za-z]+) (?:(?i:{any_of(WORDS.particles)}) ){{0,2}}")
+_WORD_AFTER = regex.compile(rf" (?:(?i:{any_of(WORDS.particles)}) ){{0,2}}([A-Z][A-Za-z]+)\b")
 _HEADER_LINES = 6
 _LONGEST_GERMAN_NAME = 9
 _PLACES_READ = 50
@@ -263,12 +265,7 @@ class _Page(AsciiText):
             is_in_sentence = not word[0].endswith(".") or (
                 word[1].islower() and self.text[start].islower()
             )
-            is_rare = word[0].endswith(" ") and word[1].istitle() and self._is_rare(word[1])
-            if (
-                is_cased_alike
-                and is_in_sentence
-                and (is_listed_name(word[1]) or is_titled or is_rare)
-            ):
+            if is_cased_alike and is_in_sentence and (is_listed_name(word[1]) or is_titled):
                 yield word.span(1)
         for start, end in self.places[:_PLACES_READ] if len(self._new) > 1 else ():
             has_surname = any(
@@ -291,20 +288,36 @@ class _Page(AsciiText):
                     and bool(_OWN_LINE.match(self.text, start))
                     and found[0][0] == " "
                 )
-                is_cased_alike = found[1].isupper() == self.text[end - 1].isupper()
+                if is_listed or is_last:
+                    yield found.span(1)
+
+    def unknown_word_beside_new_name(self) -> Iterator[_Span]:
+        """Yield a word of no dictionary that adjoins the new name, directly or by a particle."""
+        for start, end in self.places[:_PLACES_READ]:
+            for found in (
+                _WORD_BEFORE.match(self.text, 0, start),
+                _WORD_AFTER.match(self.text, end),
+            ):
                 if (
-                    is_listed
-                    or is_last
-                    or (found[0][0] == " " and is_cased_alike and self._is_rare(found[1]))
+                    found
+                    and found[1].isupper() == self.text[end - 1].isupper()
+                    and self._is_rare(found[1])
                 ):
                     yield found.span(1)
 
     def _is_rare(self, word: str) -> bool:
         """Return whether a word is in no dictionary, beside a name that the user has not given."""
-        is_given = self._known or self._has_slots or word.lower() in WORDS.ordinary
+        is_given = self._known or self._has_slots or word.lower() in WORDS.ordinary | self._kept
+        is_given = is_given or self._is_new(word) or word.lower() in TITLES | WORDS.closings
         # German has more compound nouns than any dictionary, and gives them all a capital.
         is_compound = language_of(self.decoded) is GERMAN and len(word) > _LONGEST_GERMAN_NAME
-        return not (is_given or is_compound or is_known_word(word, self.decoded))
+        # A spelling dictionary has nearly every pair of letters.
+        is_word = (
+            is_known_word(word, self.decoded)
+            if len(word) > 2
+            else is_dictionary_word(word) or word.isupper()
+        )
+        return not (is_given or is_compound or is_word)
 
     def unknown_slot(self) -> Iterator[_Span]:
         end = self.places[0][0] if self.places and not self._has_slots else 0
@@ -343,6 +356,11 @@ PLACE_RULES: RuleTable[Callable[[_Page], Iterator[_Span]]] = RuleTable(
         "another name joined to the new name",
         _Page.name_beside_new_name,
         Example("Emily\nWashington\nNurse", "Washington", name="Imani"),
+    ),
+    Rule(
+        "unknown word joined to the new name",
+        _Page.unknown_word_beside_new_name,
+        Example("Ask Emily Walsh De Keersmaecker Monday.", "Keersmaecker", name="Els"),
     ),
     Rule(
         "unknown slot before the new name",
