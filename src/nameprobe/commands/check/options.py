@@ -135,8 +135,8 @@ class CheckNamesGroup(NamesGroup):
     finder: Annotated[
         StrPath | None,
         Option(
-            "Find people with this named-entity model where no slot, column or layout shows "
-            "the subject. The default is `dslim/bert-base-NER`.",
+            "Find people with this named-entity model in stories and remarks, and for "
+            "`--everyone`. The default is `dslim/bert-base-NER`.",
             "MODEL",
         ),
     ] = None
