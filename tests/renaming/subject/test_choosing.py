@@ -293,3 +293,8 @@ def test_a_chat_about_someone_else_is_about_the_first_person_named(text):
     people = spans(text, "Jamal")
     assert mark({"text": text}, people=people).subject == "Jamal"
     assert "Jamal" not in MaskableDocument({"text": text}, spans=people).masked()[0]["text"]
+
+
+def test_tools_that_are_named_like_people_do_not_rival_the_heading_of_a_cv():
+    template = mark({"text": "Jane Doe\nAnimator\nTools\nMaya\nArnold\nHoudini"})
+    assert (template.subject, template.rivals) == ("Jane Doe", ())

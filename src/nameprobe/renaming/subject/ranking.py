@@ -86,6 +86,10 @@ class Ranking:
         others = [
             one for one, own in self.candidates.items() if own > _CONCEIVABLE and one not in headed
         ]
+        # A CV is full of single words that look like names, such as those of tools and towns.
+        leads = any(self.candidates[one] >= max(_LEAD, *self.candidates.values()) for one in likely)
+        if leads and self.genres["cv"] > 0.5 and all(len(one.name.words) < 2 for one in others):
+            return likely
         # In a letter, a name on the last lines is a signature. Elsewhere, it is a referee's.
         is_letter = any(
             {"greetings", "closings"} & {*token.tags} for token in self._document.tokens
