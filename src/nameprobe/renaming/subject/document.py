@@ -37,8 +37,9 @@ _TOKEN = regex.compile(
 )
 # This matches a line break that only wraps a long line, unless a label opens the next one.
 _WRAP = regex.compile(r"(?<=[^\n]{65}[\p{L},]) ?\r?\n(?=\p{L}(?![^\n:]{0,30}:))")
+# This matches a key such as first_name, which would otherwise be read as an address.
 _KEY = regex.compile(r"\b[A-Za-z]+(?:_[A-Za-z]+)+(?=\"?\s?[:=] ?\"?\p{Lu})")
-_UNWRAPPED = regex.compile(r"[^\n]{160}")
+_UNWRAPPED = regex.compile(r"[^\n]{160}")  # A text with so long a line was not wrapped.
 # A token is tagged with each of these lists that has it, alone or in a phrase.
 _TAGS = (
     *("greetings", "closings", "introductions", "third_parties", "recommending", "own_business"),
@@ -114,14 +115,7 @@ class Document:
                 if tags := _tagged_phrases().get(keys[:length]):
                     for member in tokens[index : index + length]:
                         member.tags += tags
-            token.tags += ("particles",) * (token.key == "d'")
-            if token.kind in ("word", "initial"):
-                token.tags += ("titles",) * context.is_title(self.text, token.text.rstrip("."))
-                token.tags += ("third_person",) * (token.key in self.language.pronoun_genders)
-                token.tags += ("function_words",) * (
-                    token.text.lower() in self.language.function_words
-                )
-                token.tags += ("months",) * (token.text.lower() in self.language.months)
+            token.tags += self._own_tags(token)
         for token, following in zip(tokens, [*tokens[1:], None], strict=False):
             # A capitalised particle that opens no surname is a name itself, as in Thanh Le.
             opens = following and (
@@ -130,6 +124,20 @@ class Document:
             if token.text[0].isupper() and not opens:
                 token.tags = tuple(tag for tag in token.tags if tag != "particles")
         return tokens
+
+    def _own_tags(self, token: Token) -> tuple[str, ...]:
+        """Return the tags that are not in `_TAGS`, most of which depend on the language."""
+        if token.kind not in ("word", "initial"):
+            return ()
+        word, language = token.text.lower(), self.language
+        applies = {
+            "particles": token.key == "d'",
+            "titles": context.is_title(self.text, word.rstrip(".")),
+            "third_person": token.key in language.pronoun_genders,
+            "function_words": word in language.function_words,
+            "months": word in language.months,
+        }
+        return tuple(tag for tag, holds in applies.items() if holds)
 
     def _rejoined(self, tokens: list[Token]) -> Iterator[Token]:
         """Join the halves of a word that kerning has split, if the whole occurs elsewhere."""

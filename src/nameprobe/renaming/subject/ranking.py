@@ -29,15 +29,18 @@ from nameprobe.renaming.subject.wording import GENRES, Wording
 _LEAD = 0.6
 # A word with the first probability is a part of the name. With the second, it may be one.
 _PART, _DOUBTFUL_PART = 0.45, 0.15
+# A candidate could well be the subject above the first probability, and is ruled out below the
+# second.
 _POSSIBLE, _CONCEIVABLE = 0.25, 0.1
 # A text is read as a story above the first probability, and may be one above the second.
 _STORY, _MAY_BE_STORY = 0.6, 0.3
 _LONGEST_NOTE = 40  # This is a number of tokens.
 _PURPOSES = {"own_business", "readers_business"}
+# This matches a line such as "Label: Jane Doe", in any language.
 _FIELD = regex.compile(
     r"(?m)^[^\n:：]{1,30}[:：] ?(\p{Lo}{2,4}|\p{Lu}\p{L}+(?: \p{Lu}\p{L}+){1,2})\s*$"
 )
-_LOST_SPACES = regex.compile(r"\p{Ll}{20}")
+_LOST_SPACES = regex.compile(r"\p{Ll}{20}")  # No word of a name is this long.
 _ANY_SHORT_TEXT = {"heading", "last lines"}  # Any name in a single line may have these positions.
 _WORDING = "wording"
 _LAYOUT = ("largest type", "heading", "labelled field")
@@ -127,7 +130,7 @@ class Ranking:
             else self.best.name
         )
 
-    @property
+    @cached_property
     def rivals(self) -> list[PersonName]:
         """Return the other people who are likely enough to put the choice in doubt."""
         # Anyone else could be the other half of a name that lacks one.
