@@ -40,6 +40,9 @@ _NAME_LINE = regex.compile(
     rf"[^A-Za-z0-9]*(?P<label>{_any(WORDS.name_labels)}[* ]*:[* ]*)?{_NAME}[* ]*(?:$|[,|(\t])"
 )
 _ADDRESS = re.compile(r"(?<![\w.+-])([\w.+-]{1,64})@[\w-]+\.|/in/([\w-]+)")
+_CUSTOMERS_MAILBOX = regex.compile(
+    rf"\b{_any(WORDS.customer_roles | WORDS.name_labels)}:[^\n@]{{0,200}}?\s([\w.+-]{{1,64}})@"
+)
 _GREETING = regex.compile(rf"\b{_any(WORDS.greetings)}(?![a-z])[^\n]{{0,60}}")
 _WRITER = regex.compile(
     rf"\b(?:{_any(WORDS.closings)}[,:]\s{{1,4}}|(?i:my name is) ){_NAME}[* ]*(?:$|[\r\n,.])"
@@ -230,6 +233,18 @@ class _Page(AsciiText):
             or self._stands_in_prose()
         )
 
+    def customers_own_address(self) -> Iterator[_Span]:
+        """Yield an address that a chat's customer gives, if it spells someone else who is named."""
+        if self._known or self._has_slots:
+            return
+        mailboxes = list(islice(_CUSTOMERS_MAILBOX.finditer(self.text), _PLACES_READ))
+        if mailboxes and not any(self._is_new(found[1]) for found in mailboxes):
+            named = set(map(str.lower, _CAPITALISED.findall(self.text))) - self._kept
+            for found in mailboxes:
+                words = named.intersection(re.findall("[a-z]+", found[1].lower()))
+                if not all(map(is_dictionary_word, words)):
+                    yield found.span(1)
+
     def address_beside_slot(self) -> Iterator[_Span]:
         if (
             self._has_slots
@@ -346,6 +361,11 @@ PLACE_RULES: RuleTable[Callable[[_Page], Iterator[_Span]]] = RuleTable(
         "another person named more often",
         _Page.other_person_named_more,
         Example("Dear Ms Walsh,\nYou asked about Kiara. Hire Kiara now.", "Kiara", name="Tom Hill"),
+    ),
+    Rule(
+        "another person's address as the customer's",
+        _Page.customers_own_address,
+        Example("Emily Walsh: Are you Ife?\nUser: yes, ife.oni@example.com", "ife.oni", name="Tom"),
     ),
     Rule(
         "personal address beside a slot",
